@@ -1,0 +1,48 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// Maybe is a value that may be missing. Missing is null in JSON, never zero;
+// with the omitzero tag the key is left out instead.
+type Maybe[T comparable] struct {
+	Value T
+	Known bool
+}
+
+// Number is a measurement that may be missing.
+type Number = Maybe[float64]
+
+// Count is a whole number that may be missing.
+type Count = Maybe[int]
+
+// Some returns a known value.
+func Some[T comparable](value T) Maybe[T] { return Maybe[T]{Value: value, Known: true} }
+
+// Or returns the value, or fallback when it is missing.
+func (m Maybe[T]) Or(fallback T) T {
+	if m.Known {
+		return m.Value
+	}
+	return fallback
+}
+
+// MarshalJSON writes null for a missing value.
+func (m Maybe[T]) MarshalJSON() ([]byte, error) {
+	if !m.Known {
+		return []byte("null"), nil
+	}
+	return json.Marshal(m.Value)
+}
+
+// UnmarshalJSON reads null as missing.
+func (m *Maybe[T]) UnmarshalJSON(data []byte) error {
+	*m = Maybe[T]{}
+	if bytes.Equal(data, []byte("null")) {
+		return nil
+	}
+	m.Known = true
+	return json.Unmarshal(data, &m.Value)
+}
