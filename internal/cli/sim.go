@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"loadcell/internal/sim"
+)
+
+// simOptions holds the flags of the sim command.
+type simOptions struct {
+	engine    sim.Config
+	host      string
+	port      uint16
+	lifetime  time.Duration
+	apiKeyEnv string
+	faults    []string
+}
+
+func newSimCommand() *cobra.Command {
+	opts := simOptions{engine: sim.DefaultConfig()}
+	cmd := &cobra.Command{
+		Use:   "sim",
+		Short: "Serve a simulated inference engine",
+		Long: `Serve a simulated inference engine behind the OpenAI chat and completions APIs.
+
+It batches continuously, has a KV cache and a prefix cache, and fails on request.
+The first line of standard output is its URL.`,
+		Example: `  loadcell sim
+  loadcell sim --port 0 --max-batch 4 --step-base 20ms
+  loadcell sim --fault reset:2% --fault http-429:5%`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return opts.serve(cmd) },
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&opts.host, "host", "127.0.0.1", "address to listen on")
+	flags.Uint16Var(&opts.port, "port", 8000, "port to listen on; 0 picks a free one")
+	flags.DurationVar(&opts.lifetime, "lifetime", 0, "exit after this long (default: serve until interrupted)")
+	flags.StringVar(&opts.apiKeyEnv, "api-key-env", "", "require the API key held in the environment variable `NAME`")
+	addSimEngineFlags(flags, &opts.engine)
+	flags.StringArrayVar(&opts.faults, "fault", nil,
+		fmt.Sprintf("give a share of requests a fault, as `KIND:SHARE`; repeatable; the kinds are %v", sim.FaultKinds()))
+	return cmd
+}
+
+func addSimEngineFlags(flags *pflag.FlagSet, c *sim.Config) {
+	flags.StringVar(&c.Model, "model", c.Model, "name of the model")
+	flags.StringVar(&c.Salt, "salt", c.Salt, "changes the text of every reply")
+	flags.Uint64Var(&c.Seed, "seed", c.Seed, "fixes the noise and the choice of faults")
+	flags.DurationVar(&c.StepBase, "step-base", c.StepBase, "time that every step takes")
+	flags.DurationVar(&c.StepPerSequence, "step-per-sequence", c.StepPerSequence, "time added to a step by each decoding request")
+	flags.DurationVar(&c.PrefillPerToken, "prefill-per-token", c.PrefillPerToken, "time added to a step by each uncached prompt token")
+	flags.Float64Var(&c.Noise, "noise", c.Noise, "vary each step by up to this share, from 0 to 1")
+	flags.IntVar(&c.MaxBatch, "max-batch", c.MaxBatch, "requests that run at once")
+	flags.IntVar(&c.MaxQueue, "max-queue", c.MaxQueue, "requests that may wait; the rest get 503 (default: no limit)")
+	flags.IntVar(&c.PrefillChunk, "prefill-chunk", c.PrefillChunk, "prompt tokens computed in one step")
+	flags.IntVar(&c.ContextLimit, "context-limit", c.ContextLimit, "prompt and output tokens of one request")
+	flags.IntVar(&c.KVCacheTokens, "kv-cache-tokens", c.KVCacheTokens, "prompt and output tokens of all running requests")
+	flags.IntVar(&c.PrefixCacheTokens, "prefix-cache-tokens", c.PrefixCacheTokens, "size of the prefix cache; 0 turns it off")
+	flags.IntVar(&c.BlockTokens, "block-tokens", c.BlockTokens, "tokens in a block of the prefix cache")
+	flags.StringVar((*string)(&c.IgnoreEOS), "ignore-eos", string(c.IgnoreEOS), "what to do with ignore_eos and min_tokens: honour, ignore or reject")
+	flags.BoolVar(&c.OmitUsage, "omit-usage", c.OmitUsage, "never report token counts")
+	flags.DurationVar(&c.DripDelay, "drip-delay", c.DripDelay, "pause after each byte under the drip fault")
+}
+
+// config checks the flags and completes the engine's settings from them.
+func (o *simOptions) config() (sim.Config, error) {
+	cfg := o.engine
+	if o.host == "" {
+		// To the listener an empty host means every interface.
+		return cfg, errors.New("--host is empty; give an address, such as 127.0.0.1")
+	}
+	if o.lifetime < 0 {
+		return cfg, fmt.Errorf("--lifetime is %v; give a positive duration, such as 10m", o.lifetime)
+	}
+	if o.apiKeyEnv != "" {
+		if cfg.APIKey = os.Getenv(o.apiKeyEnv); cfg.APIKey == "" {
+			return cfg, errors.New("the variable that --api-key-env names is empty or not set; export the key in it")
+		}
+	}
+	for _, text := range o.faults {
+		fault, err := sim.ParseFault(text)
+		if err != nil {
+			return cfg, fmt.Errorf("--fault: %w", err)
+		}
+		cfg.Faults = append(cfg.Faults, fault)
+	}
+	return cfg, cfg.Validate()
+}
+
+func (o *simOptions) serve(cmd *cobra.Command) error {
+	cfg, err := o.config()
+	if err != nil {
+		return err
+	}
+	server, err := sim.Start(cfg, net.JoinHostPort(o.host, strconv.Itoa(int(o.port))))
+	if err != nil {
+		return fmt.Errorf("%w; check --host, or choose another --port (0 picks a free one)", err)
+	}
+	defer server.Close()
+	if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.URL); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Serving a simulated engine; Ctrl-C stops it. Measure it with: loadcell bench %s\n", server.URL)
+
+	ctx := cmd.Context()
+	if o.lifetime > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.lifetime)
+		defer cancel()
+	}
+	<-ctx.Done()
+	return nil
+}

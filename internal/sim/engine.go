@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"context"
+	"crypto/subtle"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Engine is a running simulated engine and its HTTP API.
+type Engine struct {
+	cfg       Config
+	scheduler *scheduler
+	faults    *faultPicker
+	routes    *http.ServeMux
+	replies   atomic.Int64 // numbers the replies
+
+	life    context.Context // ends on Close
+	end     context.CancelFunc
+	stepper sync.WaitGroup
+}
+
+// New starts an engine, which the caller must Close. It panics if cfg.Validate fails.
+func New(cfg Config) *Engine {
+	if err := cfg.Validate(); err != nil {
+		panic("sim: " + err.Error())
+	}
+	e := &Engine{
+		cfg:       cfg,
+		scheduler: newScheduler(cfg),
+		faults:    &faultPicker{faults: slices.Clone(cfg.Faults), random: rand.New(rand.NewPCG(cfg.Seed, hashText("faults")))},
+		routes:    http.NewServeMux(),
+	}
+	e.routes.Handle("POST /v1/chat/completions", e.guarded(e.serveChat))
+	e.routes.Handle("POST /v1/completions", e.guarded(e.serveCompletions))
+	e.routes.Handle("GET /v1/models", e.guarded(e.serveModels))
+	e.routes.Handle("POST /tokenize", e.guarded(e.serveTokenize))
+	e.routes.HandleFunc("GET /metrics", e.serveMetrics)
+	e.routes.HandleFunc("GET /health", func(http.ResponseWriter, *http.Request) {})
+	e.life, e.end = context.WithCancel(context.Background())
+	e.stepper.Go(func() { e.scheduler.run(e.life.Done()) })
+	return e
+}
+
+// Close stops the engine. Replies under way are cut short, and later requests
+// get 503. It may be called more than once.
+func (e *Engine) Close() {
+	e.end()
+	e.stepper.Wait()
+}
+
+// ServeHTTP answers one request.
+func (e *Engine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if e.life.Err() != nil {
+		refuse(http.StatusServiceUnavailable, "The engine has shut down.").send(w)
+		return
+	}
+	e.routes.ServeHTTP(w, r)
+}
+
+// guarded checks the API key, and sends the handler's refusal if it has one.
+func (e *Engine) guarded(serve func(http.ResponseWriter, *http.Request) *refusal) http.HandlerFunc {
+	want := []byte("Bearer " + e.cfg.APIKey)
+	return func(w http.ResponseWriter, r *http.Request) {
+		if e.cfg.APIKey != "" && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), want) != 1 {
+			refuse(http.StatusUnauthorized, "Missing or incorrect API key.").send(w)
+		} else if no := serve(w, r); no != nil {
+			no.send(w)
+		}
+	}
+}
+
+func (e *Engine) serveModels(w http.ResponseWriter, _ *http.Request) *refusal {
+	type model struct {
+		ID          string `json:"id"`
+		Object      string `json:"object"`
+		OwnedBy     string `json:"owned_by"`
+		MaxModelLen int    `json:"max_model_len"`
+	}
+	sendJSON(w, http.StatusOK, struct {
+		Object string  `json:"object"`
+		Data   []model `json:"data"`
+	}{"list", []model{{e.cfg.Model, "model", "loadcell", e.cfg.ContextLimit}}})
+	return nil
+}
+
+func (e *Engine) serveTokenize(w http.ResponseWriter, r *http.Request) *refusal {
+	req, no := e.readRequest(w, r)
+	if no != nil {
+		return no
+	}
+	tokens := []token{}
+	switch {
+	case req.Messages != nil:
+		tokens = chatTokens(req.Messages)
+	case req.Prompt != nil:
+		tokens = appendTokens(tokens, *req.Prompt)
+	case req.Content != nil:
+		tokens = appendTokens(tokens, *req.Content)
+	default:
+		return refuse(http.StatusBadRequest, "One of `prompt`, `content` and `messages` is required.")
+	}
+	sendJSON(w, http.StatusOK, struct {
+		Count       int     `json:"count"`
+		MaxModelLen int     `json:"max_model_len"`
+		Tokens      []token `json:"tokens"`
+	}{len(tokens), e.cfg.ContextLimit, tokens})
+	return nil
+}
+
+func (e *Engine) serveChat(w http.ResponseWriter, r *http.Request) *refusal {
+	return e.complete(w, r, chatAPI)
+}
+
+func (e *Engine) serveCompletions(w http.ResponseWriter, r *http.Request) *refusal {
+	return e.complete(w, r, completionsAPI)
+}
+
+// complete runs one generation request from its body to the end of its reply.
+func (e *Engine) complete(w http.ResponseWriter, r *http.Request, api api) *refusal {
+	j, no := e.readJob(w, r, api)
+	if no != nil {
+		return no
+	}
+	switch j.fault {
+	case FaultHTTP500:
+		return simulatedFailure()
+	case FaultHTTP429:
+		w.Header().Set("Retry-After", "1")
+		return refuse(http.StatusTooManyRequests, "Simulated rate limit.")
+	case FaultShort:
+		j.outputTokens, j.finishReason = max(1, j.outputTokens/2), finishStop
+	}
+	seq := newSequence(j.prompt, j.outputTokens, e.cfg.BlockTokens)
+	if !e.scheduler.submit(seq) {
+		return refuse(http.StatusServiceUnavailable, "The request queue is full: %d are waiting.", e.cfg.MaxQueue)
+	}
+	defer e.scheduler.cancel(seq)
+
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(e.life, cancel)()
+	e.newReply(w, j, seq, ctx.Done()).send()
+	return nil
+}

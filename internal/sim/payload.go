@@ -1,0 +1,81 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// completion is a whole reply or one event of a stream, in either API.
+type completion struct {
+	ID      string   `json:"id"`
+	Object  string   `json:"object"`
+	Created int64    `json:"created"`
+	Model   string   `json:"model"`
+	Choices []choice `json:"choices"`
+	Usage   *usage   `json:"usage,omitempty"`
+}
+
+// choice has one of Delta (streamed chat), Message (whole chat) and Text (completions).
+type choice struct {
+	Index        int       `json:"index"`
+	Delta        *chatText `json:"delta,omitempty"`
+	Message      *chatText `json:"message,omitempty"`
+	Text         *string   `json:"text,omitempty"`
+	FinishReason *string   `json:"finish_reason"`
+}
+
+type chatText struct {
+	Role    string `json:"role,omitempty"`
+	Content string `json:"content"`
+}
+
+type usage struct {
+	PromptTokens     int `json:"prompt_tokens"`
+	CompletionTokens int `json:"completion_tokens"`
+	TotalTokens      int `json:"total_tokens"`
+	PromptDetails    struct {
+		CachedTokens int `json:"cached_tokens"`
+	} `json:"prompt_tokens_details"`
+}
+
+// refusal is an error in vLLM's shape.
+type refusal struct {
+	Error struct {
+		Message string `json:"message"`
+		Type    string `json:"type"`
+		Code    int    `json:"code"`
+	} `json:"error"`
+}
+
+func refuse(status int, format string, args ...any) *refusal {
+	var no refusal
+	no.Error.Message = fmt.Sprintf(format, args...)
+	no.Error.Type = strings.TrimSuffix(strings.ReplaceAll(http.StatusText(status), " ", ""), "Error") + "Error"
+	no.Error.Code = status
+	return &no
+}
+
+func simulatedFailure() *refusal {
+	return refuse(http.StatusInternalServerError, "Simulated engine failure.")
+}
+
+func (no *refusal) send(w http.ResponseWriter) {
+	sendJSON(w, no.Error.Code, no)
+}
+
+func sendJSON(w http.ResponseWriter, status int, payload any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(encode(payload)) // a client that has left needs no answer
+}
+
+// encode is for this package's payloads, whose strings and integers always marshal.
+func encode(payload any) []byte {
+	data, err := json.Marshal(payload)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}

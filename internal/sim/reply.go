@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	assistant = "assistant"
+	endMarker = "[DONE]"
+)
+
+// reply writes one job's answer as the scheduler generates it.
+type reply struct {
+	job
+	seq      *sequence
+	out      *output
+	envelope completion    // the fields that every event repeats
+	pace     time.Duration // of tokens that no longer come from the scheduler
+}
+
+func (e *Engine) newReply(w http.ResponseWriter, j job, seq *sequence, gone <-chan struct{}) *reply {
+	prefix, object := "cmpl", "text_completion"
+	if j.api == chatAPI {
+		prefix, object = "chatcmpl", "chat.completion"
+		if j.stream {
+			object += ".chunk"
+		}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if j.stream {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Cache-Control", "no-cache")
+	}
+	return &reply{
+		job: j,
+		seq: seq,
+		out: &output{w: w, gone: gone, fault: j.fault, dripDelay: e.cfg.DripDelay},
+		envelope: completion{
+			ID:      fmt.Sprintf("%s-%d", prefix, e.replies.Add(1)),
+			Object:  object,
+			Created: time.Now().Unix(),
+			Model:   e.cfg.Model,
+		},
+		pace: max(e.cfg.StepBase, time.Millisecond),
+	}
+}
+
+// send writes the reply to its end, to its fault, or until the client leaves.
+func (r *reply) send() {
+	if r.stream && r.api == chatAPI {
+		// Sent before any prefill, to catch a client that takes it for the first token.
+		r.addChoice(choice{Delta: &chatText{Role: assistant}})
+	}
+	half := r.outputTokens / 2
+	if r.sendTokens(0, half) && r.misbehave() && r.sendTokens(half, r.outputTokens) {
+		r.addEnding()
+	}
+	r.out.release()
+}
+
+// sendTokens sends tokens from up to to, and reports false if the client left.
+func (r *reply) sendTokens(from, to int) bool {
+	for i := from; i < to; i++ {
+		if !r.await(i) {
+			return false
+		}
+		r.addToken(i)
+	}
+	return true
+}
+
+// await returns once token i exists, having flushed if it had to wait.
+func (r *reply) await(i int) bool {
+	for r.seq.generated.Load() <= int64(i) {
+		if r.stream && !r.out.flush() {
+			return false
+		}
+		select {
+		case <-r.seq.progress:
+		case <-r.out.gone:
+			return false
+		}
+	}
+	return !r.out.full() || r.out.flush()
+}
+
+func (r *reply) addToken(i int) {
+	if r.stream {
+		r.addChoice(r.choiceOf(r.script.piece(i)))
+	}
+}
+
+func (r *reply) addEnding() {
+	if !r.stream {
+		r.addWhole()
+		return
+	}
+	last := r.choiceOf("")
+	last.FinishReason = &r.finishReason
+	r.addChoice(last)
+	if r.withUsage {
+		r.addCompletion([]choice{}, r.usage())
+	}
+	r.addEvent([]byte(endMarker))
+}
+
+func (r *reply) addWhole() {
+	var text strings.Builder
+	for i := range r.outputTokens {
+		text.WriteString(r.script.piece(i))
+	}
+	whole := r.choiceOf(text.String())
+	whole.FinishReason = &r.finishReason
+	r.addCompletion([]choice{whole}, r.usage())
+}
+
+func (r *reply) choiceOf(text string) choice {
+	switch {
+	case r.api == completionsAPI:
+		return choice{Text: &text}
+	case r.stream:
+		return choice{Delta: &chatText{Content: text}}
+	}
+	return choice{Message: &chatText{Role: assistant, Content: text}}
+}
+
+// usage is nil when the reply is to carry none.
+func (r *reply) usage() *usage {
+	if !r.withUsage {
+		return nil
+	}
+	u := usage{PromptTokens: len(r.prompt), CompletionTokens: r.outputTokens, TotalTokens: len(r.prompt) + r.outputTokens}
+	u.PromptDetails.CachedTokens = r.seq.cached
+	return &u
+}
+
+func (r *reply) addChoice(c choice) {
+	r.addCompletion([]choice{c}, nil)
+}
+
+func (r *reply) addCompletion(choices []choice, u *usage) {
+	event := r.envelope
+	event.Choices, event.Usage = choices, u
+	r.addEvent(encode(event))
+}
+
+// addEvent frames a payload as a server-sent event, if the reply is a stream.
+func (r *reply) addEvent(payload []byte) {
+	if r.stream {
+		r.out.pending = fmt.Appendf(r.out.pending, "data: %s\n\n", payload)
+	} else {
+		r.out.pending = append(r.out.pending, payload...)
+	}
+}

@@ -1,0 +1,187 @@
+package sim
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+)
+
+const (
+	maxBodyBytes = 16 << 20
+
+	// defaultCompletionTokens caps /v1/completions when the request does not, as OpenAI does.
+	defaultCompletionTokens = 16
+
+	finishStop   = "stop"
+	finishLength = "length"
+)
+
+type api int
+
+const (
+	chatAPI api = iota
+	completionsAPI
+)
+
+// request holds the fields that any route reads. Others are accepted and ignored.
+type request struct {
+	Model               string    `json:"model"`
+	Messages            []message `json:"messages"`
+	Prompt              *string   `json:"prompt"`
+	Content             *string   `json:"content"`
+	MaxTokens           *int      `json:"max_tokens"`
+	MaxCompletionTokens *int      `json:"max_completion_tokens"`
+	MinTokens           *int      `json:"min_tokens"`
+	IgnoreEOS           *bool     `json:"ignore_eos"`
+	Stream              bool      `json:"stream"`
+	StreamOptions       struct {
+		IncludeUsage bool `json:"include_usage"`
+	} `json:"stream_options"`
+}
+
+type message struct {
+	Role    string      `json:"role"`
+	Content messageText `json:"content"`
+}
+
+// messageText is a message's content, which is sent as a string or as a list of parts.
+type messageText string
+
+// UnmarshalJSON joins the text of the parts, where there are any.
+func (t *messageText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var parts []struct {
+		Text string `json:"text"`
+	}
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var text []byte
+	for _, part := range parts {
+		text = append(append(text, part.Text...), '\n')
+	}
+	*t = messageText(text)
+	return nil
+}
+
+// job is a request that was accepted, with its whole reply decided.
+type job struct {
+	api          api
+	stream       bool
+	withUsage    bool
+	prompt       []token
+	script       script
+	outputTokens int
+	finishReason string
+	fault        FaultKind
+}
+
+func (e *Engine) readRequest(w http.ResponseWriter, r *http.Request) (request, *refusal) {
+	var req request
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return req, refuse(http.StatusRequestEntityTooLarge, "The request body is over the limit of %d MiB.", maxBodyBytes>>20)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &req)
+	}
+	if err != nil {
+		return req, refuse(http.StatusBadRequest, "Invalid request body: %v.", err)
+	}
+	if req.Model != "" && req.Model != e.cfg.Model {
+		return req, refuse(http.StatusNotFound, "The model `%s` does not exist.", req.Model)
+	}
+	return req, nil
+}
+
+func (e *Engine) readJob(w http.ResponseWriter, r *http.Request, api api) (job, *refusal) {
+	req, no := e.readRequest(w, r)
+	if no != nil {
+		return job{}, no
+	}
+	j := job{api: api, stream: req.Stream}
+	j.withUsage = !e.cfg.OmitUsage && (!req.Stream || req.StreamOptions.IncludeUsage)
+	if j.prompt, no = req.promptTokens(api); no != nil {
+		return job{}, no
+	}
+	most, no := req.mostTokens(api, len(j.prompt), e.cfg.ContextLimit)
+	if no != nil {
+		return job{}, no
+	}
+	fewest, no := req.fewestTokens(e.cfg.IgnoreEOS, most)
+	if no != nil {
+		return job{}, no
+	}
+	j.script = newScript(j.prompt, e.cfg.Salt)
+	j.outputTokens, j.finishReason = max(fewest, j.script.naturalLength), finishStop
+	if j.outputTokens >= most {
+		j.outputTokens, j.finishReason = most, finishLength
+	}
+	var err error
+	if j.fault, err = e.faults.pick(r.Header.Get(FaultHeader)); err != nil {
+		return job{}, refuse(http.StatusBadRequest, "%s: %v.", FaultHeader, err)
+	}
+	return j, nil
+}
+
+func (req request) promptTokens(api api) ([]token, *refusal) {
+	if api == chatAPI {
+		if len(req.Messages) == 0 {
+			return nil, refuse(http.StatusBadRequest, "`messages` must hold at least one message.")
+		}
+		return chatTokens(req.Messages), nil
+	}
+	if req.Prompt != nil {
+		if tokens := appendTokens(nil, *req.Prompt); len(tokens) > 0 {
+			return tokens, nil
+		}
+	}
+	return nil, refuse(http.StatusBadRequest, "`prompt` must hold at least one word.")
+}
+
+// mostTokens is the reply's cap, checked against the context limit.
+func (req request) mostTokens(api api, prompt, limit int) (int, *refusal) {
+	const overLimit = "This model's maximum context length is %d tokens. However, "
+	room := limit - prompt
+	asked := cmp.Or(req.MaxCompletionTokens, req.MaxTokens)
+	switch {
+	case room < 1:
+		return 0, refuse(http.StatusBadRequest,
+			overLimit+"your request has %d input tokens. Please reduce the length of the messages.", limit, prompt)
+	case asked == nil && api == completionsAPI:
+		return min(room, defaultCompletionTokens), nil
+	case asked == nil:
+		return room, nil
+	case *asked < 1:
+		return 0, refuse(http.StatusBadRequest, "max_tokens must be at least 1, got %d.", *asked)
+	case *asked > room:
+		return 0, refuse(http.StatusBadRequest,
+			overLimit+"you requested %d tokens (%d in the messages, %d in the completion). "+
+				"Please reduce the length of the messages or completion.", limit, uint64(prompt)+uint64(*asked), prompt, *asked)
+	}
+	return *asked, nil
+}
+
+// fewestTokens is the length before which the reply may not stop.
+func (req request) fewestTokens(policy EOSPolicy, most int) (int, *refusal) {
+	const unrecognized = "Unrecognized request argument supplied: %s"
+	switch {
+	case policy == EOSIgnore:
+		return 0, nil
+	case policy == EOSReject && req.IgnoreEOS != nil:
+		return 0, refuse(http.StatusBadRequest, unrecognized, "ignore_eos")
+	case policy == EOSReject && req.MinTokens != nil:
+		return 0, refuse(http.StatusBadRequest, unrecognized, "min_tokens")
+	case req.MinTokens != nil && (*req.MinTokens < 0 || *req.MinTokens > most):
+		return 0, refuse(http.StatusBadRequest, "min_tokens must be from 0 to max_tokens=%d, got %d.", most, *req.MinTokens)
+	case req.IgnoreEOS != nil && *req.IgnoreEOS:
+		return most, nil
+	case req.MinTokens != nil:
+		return *req.MinTokens, nil
+	}
+	return 0, nil
+}
