@@ -1,3 +1,5 @@
+//go:build !linux
+
 package sample
 
 import "github.com/shirou/gopsutil/v4/net"

@@ -1,0 +1,279 @@
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"loadcell/internal/record"
+)
+
+// procTree follows a process and its descendants through /proc. A process stays
+// a member until it is reaped, whoever its parent becomes.
+type procTree struct {
+	kernel kernel
+	buf    procBuffer
+	// members has ancestors first. Read in that order, a child's use cannot be
+	// seen both in the child and in the parent that reaps it.
+	members []*member
+	byPID   map[int]*member
+	root    *member // nil once its exit is noted
+	births  births
+	oom     oomWatch
+
+	cpu                 ledger[time.Duration]
+	diskRead, diskWrite ledger[int64]
+}
+
+// member is one process of the tree, as last read.
+type member struct {
+	pid                         int
+	statFile, statmFile, ioFile procFile
+	stat                        procStat
+	pages                       pages
+	// borrowsMemory is true for a vfork child, whose pages are its parent's.
+	borrowsMemory bool
+	gone          bool
+	diskErr       error
+
+	ownCPU, reapedCPU     time.Duration
+	readBytes, writeBytes int64
+}
+
+func openProcTree(k kernel, pid int) (*procTree, error) {
+	t := &procTree{kernel: k, byPID: map[int]*member{}, births: newBirths(k)}
+	stat, err := t.readStat(pid)
+	switch {
+	case isGone(err):
+		return nil, errNoProcess
+	case err != nil:
+		return nil, err
+	case stat.isThread:
+		return nil, fmt.Errorf("that is a thread; give its process, the Tgid in %s", k.path(pid, "status"))
+	case stat.ended():
+		return nil, errors.New("it has already ended; start it again and give the new id")
+	}
+	t.root = t.add(pid, stat)
+	t.oom = newOOMWatch(k, pid)
+	// The first search reads every process, which is too slow to leave to Start.
+	if err := t.adoptNewborn(); err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *procTree) readStat(pid int) (procStat, error) {
+	text, err := readOnce(t.kernel.path(pid, "stat"), &t.buf)
+	if err != nil {
+		return procStat{}, err
+	}
+	return parseStat(text)
+}
+
+func (t *procTree) add(pid int, stat procStat) *member {
+	m := &member{
+		pid: pid, stat: stat,
+		statFile:  procFile{path: t.kernel.path(pid, "stat")},
+		statmFile: procFile{path: t.kernel.path(pid, "statm")},
+		ioFile:    procFile{path: t.kernel.path(pid, "io")},
+	}
+	t.members, t.byPID[pid] = append(t.members, m), m
+	return m
+}
+
+func (t *procTree) close() {
+	for _, m := range t.members {
+		m.close()
+	}
+	t.births.loadavg.close()
+}
+
+func (m *member) close() {
+	m.statFile.close()
+	m.statmFile.close()
+	m.ioFile.close()
+}
+
+func (t *procTree) measure(notes Notes) (usage, error) {
+	if err := t.refresh(t.members); err != nil {
+		return usage{}, err
+	}
+	t.dropGone()
+	known := len(t.members)
+	if err := t.adoptNewborn(); err != nil {
+		return usage{}, err
+	}
+	if err := t.refresh(t.members[known:]); err != nil {
+		return usage{}, err
+	}
+	t.dropGone()
+	// Each member's reaped user and system times are rounded down to a tick.
+	t.cpu.settle(2 * tick * time.Duration(len(t.members)))
+	t.diskRead.settle(0)
+	t.diskWrite.settle(0)
+	t.watchRoot(notes)
+	return t.sum(notes), nil
+}
+
+func (t *procTree) watchRoot(notes Notes) {
+	switch root := t.root; {
+	case root == nil:
+	case root.gone || root.stat.ended():
+		notes.TargetExited(describeExit(root.pid, root.stat.exit, t.oom.evidence()))
+		t.root = nil
+	case root.pages.mapped > 0: // else it is dying, and its own kill must stay recent
+		t.oom.forgetOldKills()
+	}
+}
+
+func (t *procTree) refresh(members []*member) error {
+	for _, m := range members {
+		if err := t.refreshMember(m); isGone(err) {
+			m.gone = true
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *procTree) refreshMember(m *member) error {
+	// The clock goes by id, so it is trusted only if stat then finds the same process.
+	clock, clockErr := t.kernel.cpuClock(m.pid)
+	text, err := m.statFile.read(&t.buf)
+	if err != nil {
+		return err
+	}
+	stat, err := parseStat(text)
+	if err != nil {
+		return err
+	}
+	if stat.startTicks != m.stat.startTicks {
+		return unix.ESRCH
+	}
+	if stat.state == 'X' { // being reaped: its parent may already hold its use
+		return unix.ESRCH
+	}
+	m.stat, m.diskErr = stat, t.refreshDisk(m)
+	if clockErr != nil {
+		clock = stat.ownCPU
+	}
+	t.cpu.total += advance(&m.ownCPU, clock)
+	t.cpu.grown += advance(&m.reapedCPU, stat.reapedCPU)
+	return t.refreshMemory(m)
+}
+
+func (t *procTree) refreshDisk(m *member) error {
+	text, err := m.ioFile.read(&t.buf)
+	if err != nil {
+		return err
+	}
+	read, hasRead := keyedNumber(text, "read_bytes:")
+	written, hasWritten := keyedNumber(text, "write_bytes:")
+	if !hasRead || !hasWritten {
+		return fmt.Errorf("%s has no storage counters", m.ioFile.path)
+	}
+	t.diskRead.grown += advance(&m.readBytes, read)
+	t.diskWrite.grown += advance(&m.writeBytes, written)
+	return nil
+}
+
+func (t *procTree) refreshMemory(m *member) error {
+	parent := t.byPID[m.stat.parent]
+	mayBorrow := m.stat.forkedOnly && parent != nil
+	m.borrowsMemory = mayBorrow && t.kernel.sameMemory(m.pid, parent.pid)
+	text, err := m.statmFile.read(&t.buf)
+	if err != nil {
+		return err
+	}
+	if m.pages, err = parseStatm(text); err != nil {
+		return err
+	}
+	// Containers often forbid the comparison; equal counters then have to do.
+	m.borrowsMemory = m.borrowsMemory || mayBorrow && m.pages == parent.pages
+	if m.stat.state == 'Z' && !m.stat.ended() {
+		m.pages = t.pagesOfAnyThread(m.pid)
+	}
+	return nil
+}
+
+// pagesOfAnyThread finds the memory of a process whose main thread has ended.
+func (t *procTree) pagesOfAnyThread(pid int) pages {
+	threads, _ := os.ReadDir(t.kernel.path(pid, "task")) // none, if it has just gone
+	for _, thread := range threads {
+		text, _ := readOnce(t.kernel.path(pid, "task/"+thread.Name()+"/statm"), &t.buf)
+		if found, err := parseStatm(text); err == nil && found.mapped > 0 {
+			return found
+		}
+	}
+	return pages{}
+}
+
+// dropGone forgets reaped members, and tells the ledgers what to expect of them.
+func (t *procTree) dropGone() {
+	for _, m := range t.members {
+		if m.gone && t.reapedInside(m) {
+			t.cpu.reaped += m.ownCPU + m.reapedCPU
+			t.diskRead.reaped += m.readBytes
+			t.diskWrite.reaped += m.writeBytes
+		}
+	}
+	t.members = slices.DeleteFunc(t.members, func(m *member) bool {
+		if m.gone {
+			m.close()
+			delete(t.byPID, m.pid)
+		}
+		return m.gone
+	})
+}
+
+// reapedInside reports whether m's use passes up to a member that remains.
+func (t *procTree) reapedInside(m *member) bool {
+	for range t.members {
+		if m = t.byPID[m.stat.parent]; m == nil || m.stat.discardsChildren {
+			return false
+		}
+		if !m.gone {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *procTree) sum(notes Notes) usage {
+	now := usage{cpu: t.cpu.total}
+	diskKnown := true
+	for _, m := range t.members {
+		if m.stat.ended() {
+			continue
+		}
+		now.processes++
+		if m.pages.mapped == 0 { // on its way out, when its I/O is also hidden
+			continue
+		}
+		if !m.borrowsMemory {
+			now.rssBytes = record.Some(now.rssBytes.Value + m.pages.resident*t.kernel.pageBytes)
+			now.anonBytes = record.Some(now.anonBytes.Value + (m.pages.resident-m.pages.fileBacked)*t.kernel.pageBytes)
+		}
+		if m.diskErr != nil {
+			notes.Unavailable("disk I/O", explainDiskError(m.diskErr))
+			diskKnown = false
+		}
+	}
+	if diskKnown && now.rssBytes.Known {
+		now.diskReadBytes, now.diskWriteBytes = record.Some(t.diskRead.total), record.Some(t.diskWrite.total)
+	}
+	return now
+}
+
+func explainDiskError(err error) error {
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w; run loadcell as the server's user or as root", err)
+	}
+	return err
+}
