@@ -1,0 +1,180 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+)
+
+// ErrOccupied means that a directory already holds a run, or a part of one.
+var ErrOccupied = errors.New("already holds a run")
+
+// Dir is a run directory.
+type Dir struct {
+	Path string
+	Run  Run
+	// made says that Create made the directory itself.
+	made bool
+}
+
+// Create starts a run directory. It overwrites nothing, even when two
+// processes ask for the same one at once.
+func Create(dir string, run Run) (*Dir, error) {
+	for _, name := range []string{RunFile, SummaryFile, ReportFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return nil, fmt.Errorf("%s %w (it has %s)", dir, ErrOccupied, name)
+		}
+	}
+	_, statErr := os.Stat(dir)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	d := &Dir{Path: dir, Run: run, made: statErr != nil}
+	if err := os.Mkdir(filepath.Join(dir, TrialsDir), 0o777); errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s %w (it has %s)", dir, ErrOccupied, TrialsDir)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := WriteJSON(filepath.Join(dir, RunFile), run); err != nil {
+		d.RemoveIfEmpty()
+		return nil, err
+	}
+	return d, nil
+}
+
+// RemoveIfEmpty undoes Create when no trial began, so that the same directory
+// can be named again. It reports whether it did.
+func (d *Dir) RemoveIfEmpty() bool {
+	if os.Remove(filepath.Join(d.Path, TrialsDir)) != nil {
+		return false
+	}
+	_ = os.Remove(filepath.Join(d.Path, RunFile))
+	if d.made {
+		_ = os.Remove(d.Path)
+	}
+	return true
+}
+
+// Open reads a run directory's run.json.
+func Open(dir string) (*Dir, error) {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a directory; name a run, such as one under runs/", dir)
+	}
+	run, err := ReadJSON[Run](filepath.Join(dir, RunFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s is not a run: it has no %s; name the directory that --out wrote", dir, RunFile)
+	case run.Format > Format:
+		return nil, fmt.Errorf("%s has format %d, and this loadcell reads up to %d; use a newer one", dir, run.Format, Format)
+	case err != nil:
+		return nil, err
+	case run.Format < 1:
+		return nil, fmt.Errorf("%s is not a loadcell run: its %s has no format", dir, RunFile)
+	}
+	return &Dir{Path: dir, Run: run}, nil
+}
+
+// TrialDir is one trial's directory and its trial.json.
+type TrialDir struct {
+	// Name is the path inside the run, such as "trials/0001".
+	Name string
+	Path string
+	Trial
+}
+
+// File returns the path of a file of the trial.
+func (t *TrialDir) File(name string) string { return filepath.Join(t.Path, name) }
+
+// Save writes trial.json.
+func (t *TrialDir) Save() error { return WriteJSON(t.File(TrialFile), t.Trial) }
+
+// Trials returns the run's trials in order. One that crashed before it had a
+// trial.json measured nothing, and is passed over.
+func (d *Dir) Trials() ([]*TrialDir, error) {
+	numbers, err := d.trialNumbers()
+	if err != nil {
+		return nil, err
+	}
+	var trials []*TrialDir
+	for _, number := range numbers {
+		trial := d.trialDir(number)
+		trial.Trial, err = ReadJSON[Trial](trial.File(TrialFile))
+		if errors.Is(err, fs.ErrNotExist) {
+			if info, err := os.Stat(trial.File(RequestsFile)); err != nil || info.Size() == 0 {
+				continue
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		trials = append(trials, trial)
+	}
+	return trials, nil
+}
+
+// NewTrial makes the next trial's directory. Save writes its trial.json.
+func (d *Dir) NewTrial(trial Trial) (*TrialDir, error) {
+	numbers, err := d.trialNumbers()
+	if err != nil {
+		return nil, err
+	}
+	next := d.trialDir(slices.Max(append(numbers, 0)) + 1)
+	next.Trial = trial
+	return next, os.Mkdir(next.Path, 0o777)
+}
+
+func (d *Dir) trialDir(number int) *TrialDir {
+	name := path.Join(TrialsDir, fmt.Sprintf("%04d", number))
+	return &TrialDir{Name: name, Path: filepath.Join(d.Path, name)}
+}
+
+func (d *Dir) trialNumbers() ([]int, error) {
+	entries, err := os.ReadDir(filepath.Join(d.Path, TrialsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var numbers []int
+	for _, entry := range entries {
+		if number, err := strconv.Atoi(entry.Name()); err == nil && entry.IsDir() {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, nil
+}
+
+// TrialLogs are the files that a trial appends to as it goes.
+type TrialLogs struct {
+	Requests *Log[Request]
+	Samples  *Log[Sample]
+	Marks    *Log[Mark]
+	Notes    *Log[Note]
+}
+
+// OpenLogs creates the trial's logs. The first error in writing one goes to failed.
+func (t *TrialDir) OpenLogs(failed func(error)) (*TrialLogs, error) {
+	var logs TrialLogs
+	var errs [4]error
+	logs.Requests, errs[0] = OpenLog[Request](t.File(RequestsFile), failed)
+	logs.Samples, errs[1] = OpenLog[Sample](t.File(SamplesFile), failed)
+	logs.Marks, errs[2] = OpenLog[Mark](t.File(MarksFile), failed)
+	logs.Notes, errs[3] = OpenLog[Note](t.File(NotesFile), failed)
+	return &logs, cmp.Or(errs[:]...)
+}
+
+// Sample appends to samples.jsonl.
+func (l *TrialLogs) Sample(sample Sample) { l.Samples.Add(sample) }
+
+// Note appends to notes.jsonl.
+func (l *TrialLogs) Note(note Note) { l.Notes.Add(note) }
+
+// Close closes every log and returns the first error.
+func (l *TrialLogs) Close() error {
+	return cmp.Or(l.Requests.Close(), l.Samples.Close(), l.Marks.Close(), l.Notes.Close())
+}

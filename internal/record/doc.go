@@ -1,0 +1,26 @@
+// Package record defines the run directory: its types, its writer and its
+// reader. It is all that measuring and judging share. Every time in it is in
+// seconds since the trial began, unless its name says otherwise.
+package record
+
+// Format is the version of the run directory and of summary.json.
+const Format = 1
+
+// Names inside a run directory.
+const (
+	RunFile      = "run.json"
+	SummaryFile  = "summary.json"
+	ReportFile   = "report.html"
+	TrialsDir    = "trials"
+	TrialFile    = "trial.json"
+	RequestsFile = "requests.jsonl"
+	SamplesFile  = "samples.jsonl"
+	MarksFile    = "marks.jsonl"
+	NotesFile    = "notes.jsonl"
+)
+
+// DefaultName is the name of a variant or workload that was given none.
+const DefaultName = "default"
+
+// MaxLineBytes limits one line of any input file.
+const MaxLineBytes = 16 << 20

@@ -1,0 +1,130 @@
+package record
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ErrBrokenJSON marks a line that is not JSON, as a crash leaves the last one.
+var ErrBrokenJSON = errors.New("not a whole JSON object")
+
+// Text undoes a byte-order mark, and the UTF-16 that one may announce.
+func Text(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// ReadText returns a whole text file of at most limit bytes.
+func ReadText(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(Text(file), limit+1))
+	if err == nil && int64(len(data)) > limit {
+		err = fmt.Errorf("%s: larger than the limit of %d MiB", path, limit>>20)
+	}
+	return data, err
+}
+
+// EachLine calls visit with every line of a file that is not blank; the bytes
+// are only valid during the call. An error gets the file and line. A last line
+// that has no line end and gives ErrBrokenJSON was torn by a crash: it is
+// skipped, and torn is true.
+func EachLine(path string, visit func(line []byte) error) (torn bool, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(Text(file))
+	lines.Buffer(make([]byte, 256<<10), MaxLineBytes+len("\r\n"))
+	ended := true
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		advance, line, err := bufio.ScanLines(data, atEOF)
+		ended = advance > 0 && data[advance-1] == '\n'
+		return advance, line, err
+	})
+	number := 1
+	for ; lines.Scan(); number++ {
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		if err := visit(line); err != nil {
+			if !ended && errors.Is(err, ErrBrokenJSON) {
+				return true, nil
+			}
+			return false, fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return false, fmt.Errorf("%s:%d: the line is over the limit of %d MiB", path, number, MaxLineBytes>>20)
+	}
+	return false, lines.Err()
+}
+
+// EachRequest calls visit with every line of a request log. The request is
+// only valid during the call.
+func EachRequest(path string, visit func(*Request)) (torn bool, err error) {
+	var decoder requestDecoder
+	var request Request
+	return EachLine(path, func(line []byte) error {
+		if err := decoder.decode(line, &request); err != nil {
+			return err
+		}
+		visit(&request)
+		return nil
+	})
+}
+
+// EachJSON calls visit with every line of a JSON Lines file, decoded as a T.
+func EachJSON[T any](path string, visit func(*T) error) (torn bool, err error) {
+	return EachLine(path, func(line []byte) error {
+		var item T
+		if err := json.Unmarshal(line, &item); err != nil {
+			return explainJSON(err)
+		}
+		return visit(&item)
+	})
+}
+
+// ReadJSON decodes a file that holds one JSON value.
+func ReadJSON[T any](path string) (T, error) {
+	var item T
+	data, err := ReadText(path, 4*MaxLineBytes)
+	if err != nil {
+		return item, err
+	}
+	if err = json.Unmarshal(data, &item); err == nil {
+		return item, nil
+	}
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = wrong.Offset
+	}
+	line := 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+	return item, fmt.Errorf("%s:%d: %w", path, line, explainJSON(err))
+}
+
+// explainJSON words a decoding error without Go's type names.
+func explainJSON(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return fmt.Errorf("a JSON %s is not what belongs here", wrong.Value)
+		}
+		return fmt.Errorf("%q cannot be a JSON %s", wrong.Field, wrong.Value)
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%w: %w", ErrBrokenJSON, err)
+	}
+	return err
+}

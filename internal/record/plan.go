@@ -1,0 +1,107 @@
+package record
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Plan is a resolved experiment: every default is filled in.
+type Plan struct {
+	// Command is the loadcell command that made the plan.
+	Command     string     `json:"command"`
+	Variants    []Variant  `json:"variants"`
+	Workloads   []Workload `json:"workloads"`
+	SampleEvery Duration   `json:"sample_every,omitzero"`
+	// Simulated says that the figures describe the built-in engine.
+	Simulated bool `json:"simulated,omitempty"`
+}
+
+// Variant is one system under test.
+type Variant struct {
+	Name      string   `json:"name"`
+	URL       string   `json:"url,omitempty"`
+	API       string   `json:"api,omitempty"`
+	Model     string   `json:"model,omitempty"`
+	Headers   []string `json:"header,omitempty"`
+	ExtraBody string   `json:"extra_body,omitempty"`
+	APIKeyEnv string   `json:"api_key_env,omitempty"`
+	CACert    string   `json:"ca_cert,omitempty"`
+	Insecure  bool     `json:"insecure,omitempty"`
+	Transport string   `json:"transport,omitempty"`
+	NoProbe   bool     `json:"no_probe,omitempty"`
+	PID       int      `json:"pid,omitempty"`
+	Process   string   `json:"process,omitempty"`
+}
+
+// Workload is what a variant is given.
+type Workload struct {
+	Name string `json:"name"`
+	// Rate is in requests a second. Zero means a closed loop of Concurrency.
+	Rate        float64  `json:"rate,omitempty"`
+	Arrival     Arrival  `json:"arrival,omitzero"`
+	Concurrency int      `json:"concurrency,omitempty"`
+	Duration    Duration `json:"duration,omitzero"`
+	Warmup      Duration `json:"warmup"`
+	// Requests, when set, takes the place of Duration.
+	Requests      int      `json:"requests,omitempty"`
+	InputTokens   Length   `json:"input_tokens,omitzero"`
+	OutputTokens  Length   `json:"output_tokens,omitzero"`
+	NaturalOutput bool     `json:"natural_output,omitempty"`
+	Seed          uint64   `json:"seed"`
+	Timeout       Duration `json:"timeout,omitzero"`
+	// SLO is zero when none was given; the default then informs but is no gate.
+	SLO SLO `json:"slo,omitzero"`
+}
+
+// Workload returns the workload with that name, or a zero one.
+func (p *Plan) Workload(name string) Workload {
+	if i := slices.IndexFunc(p.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
+		return p.Workloads[i]
+	}
+	return Workload{}
+}
+
+// Variant returns the variant with that name, or a zero one.
+func (p *Plan) Variant(name string) Variant {
+	if i := slices.IndexFunc(p.Variants, func(v Variant) bool { return v.Name == name }); i >= 0 {
+		return p.Variants[i]
+	}
+	return Variant{}
+}
+
+// Hash returns the SHA-256 of the plan's compact JSON.
+func (p *Plan) Hash() (string, error) {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return "", fmt.Errorf("encoding the experiment: %w", err)
+	}
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:]), nil
+}
+
+// Run is run.json.
+type Run struct {
+	Format         int    `json:"format"`
+	Version        string `json:"version"`
+	Created        string `json:"created"`
+	Experiment     Plan   `json:"experiment"`
+	ExperimentHash string `json:"experiment_sha256"`
+	// Nonce keeps this run's prompts apart from those of every other run.
+	Nonce       string        `json:"nonce,omitempty"`
+	Host        Host          `json:"host"`
+	PowerSource Maybe[string] `json:"power_source"`
+}
+
+// Host describes the machine that loadcell ran on.
+type Host struct {
+	Name     string `json:"name"`
+	OS       string `json:"os"`
+	Arch     string `json:"arch"`
+	Kernel   string `json:"kernel,omitempty"`
+	CPU      string `json:"cpu,omitempty"`
+	Cores    int    `json:"cores"`
+	MemoryMB Number `json:"memory_mb"`
+}

@@ -1,0 +1,60 @@
+package record
+
+// ErrorKind says why a request failed.
+type ErrorKind string
+
+// The kinds of failure.
+const (
+	ErrConnect     ErrorKind = "connect"
+	ErrHTTPStatus  ErrorKind = "http_status"
+	ErrServerError ErrorKind = "server_error"
+	ErrTruncated   ErrorKind = "truncated"
+	ErrTimeout     ErrorKind = "timeout"
+	ErrMalformed   ErrorKind = "malformed"
+	ErrTooLarge    ErrorKind = "too_large"
+	ErrCancelled   ErrorKind = "cancelled"
+	// ErrClient is loadcell's own fault, or its machine's, never the server's.
+	ErrClient ErrorKind = "client"
+)
+
+// Request is one line of requests.jsonl, written when the request ends.
+type Request struct {
+	ID    string `json:"id"`
+	Index int    `json:"index"`
+
+	ScheduledS   Number  `json:"scheduled_s"`
+	AdmittedS    float64 `json:"admitted_s"`
+	FirstTokenS  Number  `json:"first_token_s"`
+	FirstAnswerS Number  `json:"first_answer_s"`
+	LastTokenS   Number  `json:"last_token_s"`
+	CompletedS   float64 `json:"completed_s"`
+	// QueuedS is the part of admitted − scheduled that was spent at a concurrency cap.
+	QueuedS float64 `json:"queued_s,omitempty"`
+	// ConnectS is how long a new connection took; missing when one was reused.
+	ConnectS Number `json:"connect_s,omitzero"`
+	Reused   bool   `json:"reused"`
+
+	RequestedInputTokens  Count `json:"requested_input_tokens"`
+	InputTokens           Count `json:"input_tokens"`
+	CachedTokens          Count `json:"cached_tokens"`
+	RequestedOutputTokens Count `json:"requested_output_tokens"`
+	ActualOutputTokens    Count `json:"actual_output_tokens"`
+	// HiddenTokens were counted as reasoning by the server, but never streamed.
+	HiddenTokens    int  `json:"hidden_tokens,omitempty"`
+	TokensEstimated bool `json:"tokens_estimated"`
+
+	Success      bool             `json:"success"`
+	Status       Count            `json:"status"`
+	FinishReason Maybe[string]    `json:"finish_reason"`
+	Error        Maybe[string]    `json:"error"`
+	ErrorKind    Maybe[ErrorKind] `json:"error_kind"`
+
+	PromptSHA256 string `json:"prompt_sha256,omitempty"`
+	OutputSHA256 string `json:"output_sha256,omitempty"`
+
+	// SharedChunks were read together with a later chunk, whose time they have.
+	SharedChunks int `json:"shared_chunks,omitempty"`
+	// ReadTimedChunks have the time at which they were read, not the kernel's.
+	ReadTimedChunks int      `json:"read_timed_chunks,omitempty"`
+	ChunkGapsUS     []uint32 `json:"chunk_gaps_us"`
+}

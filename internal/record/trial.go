@@ -1,0 +1,93 @@
+package record
+
+// Role says why a trial was run.
+type Role string
+
+// RoleMeasure is the role of a trial whose figures count.
+const RoleMeasure Role = "measure"
+
+// Status says how a trial ended.
+type Status string
+
+// The ways a trial ends.
+const (
+	// Running is what trial.json says until the end, so also after a crash.
+	Running     Status = "running"
+	Complete    Status = "complete"
+	Interrupted Status = "interrupted"
+	// Failed means that the trial could not be measured; Trial.Error says why.
+	Failed Status = "failed"
+)
+
+// Trial is trial.json. It is written when the trial starts and again at its end.
+type Trial struct {
+	Variant      string  `json:"variant"`
+	Workload     string  `json:"workload"`
+	Round        int     `json:"round"`
+	Role         Role    `json:"role"`
+	StartedUnixS float64 `json:"started_unix_s"`
+
+	// TargetRateRPS is missing for a closed loop.
+	TargetRateRPS Number  `json:"target_rate_rps"`
+	Concurrency   int     `json:"concurrency,omitempty"`
+	WarmupS       float64 `json:"warmup_s"`
+	// WindowS is missing when the trial is a number of Requests.
+	WindowS  Number `json:"window_s"`
+	Requests int    `json:"requests,omitempty"`
+	// ExactOutput says that every reply must be as long as was asked.
+	ExactOutput  bool    `json:"exact_output"`
+	SampleEveryS float64 `json:"sample_every_s,omitempty"`
+	// Transport is "kernel" or "portable", and TransportReason why it is not "kernel".
+	Transport       string `json:"transport,omitempty"`
+	TransportReason string `json:"transport_reason,omitempty"`
+	Server          Server `json:"server,omitzero"`
+
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+	// SentN is how many lines requests.jsonl must have.
+	SentN  Count  `json:"sent_n"`
+	EndedS Number `json:"ended_s"`
+	Client Client `json:"client,omitzero"`
+}
+
+// Server is what is known of the server before the load, mostly from the probe.
+type Server struct {
+	Model       string  `json:"model,omitempty"`
+	Fingerprint string  `json:"fingerprint,omitempty"`
+	Dialect     Dialect `json:"dialect"`
+	// NaturalOutput says why output lengths cannot be made exact, if so.
+	NaturalOutput string      `json:"natural_output,omitempty"`
+	Calibration   Calibration `json:"calibration,omitzero"`
+}
+
+// Dialect is the set of optional request fields that a server takes.
+type Dialect struct {
+	// CapField names the field that limits the output's length.
+	CapField    string `json:"cap_field"`
+	IgnoreEOS   bool   `json:"ignore_eos"`
+	MinTokens   bool   `json:"min_tokens"`
+	StreamUsage bool   `json:"stream_usage"`
+	Temperature bool   `json:"temperature"`
+}
+
+// Calibration turns words into the server's tokens: Overhead + PerWord × words.
+// The zero value means that nothing was measured.
+type Calibration struct {
+	Overhead float64 `json:"overhead_tokens"`
+	PerWord  float64 `json:"tokens_per_word"`
+}
+
+// Client is loadcell's check on itself during a trial.
+type Client struct {
+	// CPUPct is its mean use, where 100 is one core, of the CPULimitPct that its transport can use.
+	CPUPct          Number  `json:"cpu_pct"`
+	CPULimitPct     float64 `json:"cpu_limit_pct"`
+	PeakInFlight    int     `json:"peak_in_flight"`
+	DescriptorLimit Count   `json:"descriptor_limit"`
+}
+
+// Mark is one line of marks.jsonl: a named moment.
+type Mark struct {
+	TimeS float64 `json:"t_s"`
+	Name  string  `json:"name"`
+}
