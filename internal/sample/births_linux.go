@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -12,7 +13,7 @@ const (
 	// maxProbes is the most new ids worth trying singly; past it, /proc is listed.
 	maxProbes = 128
 	// listEvery paces the listing that catches what probing missed.
-	listEvery = 2 * time.Second
+	listEvery = 5 * time.Second
 	// blindListEvery is its pace where the kernel does not give its latest id.
 	blindListEvery = 50 * time.Millisecond
 )
@@ -33,7 +34,7 @@ type births struct {
 }
 
 func newBirths(k kernel) births {
-	return births{proc: k.proc, loadavg: procFile{path: k.proc + "/loadavg"}}
+	return births{proc: k.proc, loadavg: procFile{path: k.proc + "/loadavg", prompt: true}}
 }
 
 // fresh returns the ids that may have been given out since the last call.
@@ -136,7 +137,7 @@ func (t *procTree) candidates() ([]candidate, error) {
 		return nil, err
 	}
 	retried := len(t.births.retry)
-	pids := append(t.births.retry, fresh...)
+	pids := slices.Concat(t.births.retry, fresh)
 	t.births.retry = nil
 	var found []candidate
 	for i, pid := range pids {

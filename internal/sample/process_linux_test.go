@@ -45,6 +45,8 @@ func TestMain(m *testing.M) {
 		case "hold":
 			_, err := unix.Mmap(-1, 0, amount<<20, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
 			must(err)
+		case "write":
+			must(os.WriteFile(rest, make([]byte, 8<<20), 0o600))
 		case "threads":
 			for range amount {
 				go func() { runtime.LockOSThread(); select {} }()
@@ -220,4 +222,36 @@ func BenchmarkBriefChild(b *testing.B) {
 		}
 	}
 	b.ReportMetric(100*float64(seen)/float64(b.N), "%seen")
+}
+
+func TestPacerWaitsForEachTurnUntilStopped(t *testing.T) {
+	began := time.Now()
+	quick := newPacer(2 * time.Millisecond)
+	defer quick.stop()
+	for range 5 {
+		quick.wait()
+	}
+	if took := time.Since(began); took < 10*time.Millisecond {
+		t.Errorf("five turns came in %v", took)
+	}
+	slow := newPacer(time.Hour)
+	time.AfterFunc(time.Millisecond, slow.stop)
+	slow.wait()
+	slow.wait()
+}
+
+func TestDiskWritesOfReapedChildCountOnce(t *testing.T) {
+	p, source := watchPuppet(t)
+	var notes saidNotes
+	mustRead(t, source, &notes)
+	p.tell("spawn", "child write "+filepath.Join(t.TempDir(), "data"))
+	alive := mustRead(t, source, &notes).ServerDiskWriteMB
+	if alive.Value == 0 {
+		t.Skip("writes to the temporary directory are not counted as storage here")
+	}
+	p.tell("reap")
+	mustRead(t, source, &notes)
+	if reaped := mustRead(t, source, &notes).ServerDiskWriteMB; alive.Value < 8 || reaped.Value < alive.Value || reaped.Value > alive.Value+1 {
+		t.Errorf("8 MB read as %v, and as %v once reaped", alive, reaped)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,9 @@ type procFile struct {
 	path string
 	fd   int
 	open bool
+	// prompt says that a read will not sleep, so it need not go through the
+	// scheduler, whose monitor thread costs more to wake than the read itself.
+	prompt bool
 }
 
 // read returns the file's present text, which lives in buf.
@@ -34,7 +38,7 @@ func (f *procFile) read(buf *procBuffer) ([]byte, error) {
 		}
 		f.fd, f.open = fd, true
 	}
-	n, err := unix.Pread(f.fd, buf[:], 0)
+	n, err := f.pread(buf)
 	if err == nil && n == 0 {
 		err = unix.ESRCH
 	}
@@ -42,6 +46,17 @@ func (f *procFile) read(buf *procBuffer) ([]byte, error) {
 		return nil, &fs.PathError{Op: "read", Path: f.path, Err: err}
 	}
 	return buf[:n], nil
+}
+
+func (f *procFile) pread(buf *procBuffer) (int, error) {
+	if !f.prompt {
+		return unix.Pread(f.fd, buf[:], 0)
+	}
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(f.fd), uintptr(unsafe.Pointer(buf)), uintptr(len(buf)), 0, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func (f *procFile) close() {

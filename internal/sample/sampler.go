@@ -32,12 +32,16 @@ type Sampler struct {
 // returns once the fast sources have given a first reading, flagged Baseline. A
 // first reading that comes later is a baseline only if it precedes origin.
 func Start(origin time.Time, every time.Duration, sources []Source, sink Sink) *Sampler {
+	return startPaced(newPacer, origin, every, sources, sink)
+}
+
+func startPaced(pace func(time.Duration) pacer, origin time.Time, every time.Duration, sources []Source, sink Sink) *Sampler {
 	ctx, abandon := context.WithCancel(context.Background())
 	s := &Sampler{stopping: make(chan struct{}), abandon: abandon}
 	for _, source := range sources {
-		f := newFeed(source, origin, sink)
+		f := newFeed(source, pace(max(every, source.Floor(), MinPeriod)), origin, sink)
 		s.feeds = append(s.feeds, f)
-		go f.run(ctx, max(every, source.Floor(), MinPeriod), s.stopping)
+		go f.run(ctx, s.stopping)
 	}
 	patience, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
@@ -59,6 +63,9 @@ func (s *Sampler) Stop() {
 	s.stopOnce.Do(func() {
 		defer s.abandon()
 		close(s.stopping)
+		for _, f := range s.feeds {
+			f.pacer.stop()
+		}
 		patience, cancel := context.WithTimeout(context.Background(), stopPatience)
 		defer cancel()
 		for _, f := range s.feeds {
@@ -92,6 +99,7 @@ func isClosed(signal <-chan struct{}) bool {
 type feed struct {
 	source    Source
 	name      string
+	pacer     pacer
 	origin    time.Time
 	firstRead chan struct{}
 	closed    chan struct{}
@@ -102,28 +110,22 @@ type feed struct {
 	said     map[string]bool
 }
 
-func newFeed(source Source, origin time.Time, sink Sink) *feed {
+func newFeed(source Source, pace pacer, origin time.Time, sink Sink) *feed {
 	return &feed{
-		source: source, name: source.Name(), origin: origin, sink: sink,
+		source: source, name: source.Name(), pacer: pace, origin: origin, sink: sink,
 		firstRead: make(chan struct{}), closed: make(chan struct{}),
 		starting: true, said: map[string]bool{},
 	}
 }
 
-func (f *feed) run(ctx context.Context, period time.Duration, stopping <-chan struct{}) {
+func (f *feed) run(ctx context.Context, stopping <-chan struct{}) {
 	defer close(f.closed)
 	// The readings are already delivered, so a failure to close loses nothing.
 	defer func() { _ = f.source.Close() }()
-	// A ticker skips the turns that a slow reading missed, rather than bunching them.
-	ticker := time.NewTicker(period)
-	defer ticker.Stop()
 	more := f.read(ctx, true)
 	close(f.firstRead)
 	for more && ctx.Err() == nil {
-		select {
-		case <-ticker.C:
-		case <-stopping:
-		}
+		f.pacer.wait()
 		last := isClosed(stopping)
 		more = f.read(ctx, false) && !last
 	}

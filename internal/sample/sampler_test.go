@@ -64,7 +64,7 @@ func TestEachSourceKeepsItsOwnPace(t *testing.T) {
 		fast := &scripted{name: "fast"}
 		slow := &scripted{name: "slow", floor: 300 * time.Millisecond, takes: 120 * time.Millisecond}
 		var got collector
-		sampler := Start(time.Now().Add(100*time.Millisecond), 100*time.Millisecond, []Source{slow, fast}, &got)
+		sampler := startPaced(newTickerPacer, time.Now().Add(100*time.Millisecond), 100*time.Millisecond, []Source{slow, fast}, &got)
 		time.Sleep(450 * time.Millisecond)
 		sampler.Stop()
 		sampler.Stop()
@@ -87,7 +87,7 @@ func TestStuckSourceHoldsNothingUp(t *testing.T) {
 		stuck := &scripted{name: "stuck", takes: time.Hour}
 		var got collector
 		began := time.Now()
-		Start(began, time.Second, []Source{stuck, &scripted{name: "fast"}}, &got).Stop()
+		startPaced(newTickerPacer, began, time.Second, []Source{stuck, &scripted{name: "fast"}}, &got).Stop()
 		if took := time.Since(began); took != startPatience+stopPatience {
 			t.Errorf("took %v", took)
 		}
@@ -108,7 +108,7 @@ func TestFailureIsSaidOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got collector
 		sources := []Source{&scripted{name: "gpu", err: errors.New("no driver")}, &scripted{name: "done", err: ErrFinished}}
-		sampler := Start(time.Now(), 0, sources, &got)
+		sampler := startPaced(newTickerPacer, time.Now(), 0, sources, &got)
 		time.Sleep(10 * time.Millisecond)
 		sampler.Stop()
 		want := []record.Note{{Source: "gpu", Kind: record.NoteUnavailable, Text: "no gpu readings: no driver"}}

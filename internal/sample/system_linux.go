@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -38,8 +39,11 @@ func (k kernel) path(pid int, file string) string { return fmt.Sprintf("%s/%d/%s
 func cpuClock(pid int) (time.Duration, error) {
 	const schedulerClock = 2
 	var now unix.Timespec
-	err := unix.ClockGettime(^int32(pid)<<3|schedulerClock, &now)
-	return time.Duration(now.Nano()), err
+	clock := ^int32(pid)<<3 | schedulerClock
+	if _, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(clock), uintptr(unsafe.Pointer(&now)), 0); errno != 0 {
+		return 0, errno
+	}
+	return time.Duration(now.Nano()), nil
 }
 
 func sameMemory(a, b int) bool {

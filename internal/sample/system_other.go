@@ -2,7 +2,13 @@
 
 package sample
 
-import "github.com/shirou/gopsutil/v4/net"
+import (
+	"time"
+
+	"github.com/shirou/gopsutil/v4/net"
+)
+
+func newPacer(period time.Duration) pacer { return newTickerPacer(period) }
 
 func openTree(pid int) (tree, error) { return openPortableTree(pid) }
 

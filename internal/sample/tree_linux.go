@@ -79,7 +79,7 @@ func (t *procTree) add(pid int, stat procStat) *member {
 	m := &member{
 		pid: pid, stat: stat,
 		statFile:  procFile{path: t.kernel.path(pid, "stat")},
-		statmFile: procFile{path: t.kernel.path(pid, "statm")},
+		statmFile: procFile{path: t.kernel.path(pid, "statm"), prompt: true},
 		ioFile:    procFile{path: t.kernel.path(pid, "io")},
 	}
 	t.members, t.byPID[pid] = append(t.members, m), m
@@ -160,6 +160,8 @@ func (t *procTree) refreshMember(m *member) error {
 		return unix.ESRCH
 	}
 	m.stat, m.diskErr = stat, t.refreshDisk(m)
+	// These two files wait for an exec, which is slow in the fork of a large process.
+	m.statFile.prompt, m.ioFile.prompt = !stat.forkedOnly, !stat.forkedOnly
 	if clockErr != nil {
 		clock = stat.ownCPU
 	}
