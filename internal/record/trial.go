@@ -58,6 +58,8 @@ type Server struct {
 	// NaturalOutput says why output lengths cannot be made exact, if so.
 	NaturalOutput string      `json:"natural_output,omitempty"`
 	Calibration   Calibration `json:"calibration,omitzero"`
+	// Notes are what else the probe found that a reader of the figures should know.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Dialect is the set of optional request fields that a server takes.

@@ -1,0 +1,119 @@
+package analysis
+
+import (
+	"math"
+
+	"loadcell/internal/record"
+)
+
+// Detail is the further figures of a trial's successful requests.
+type Detail struct {
+	E2E Series `json:"e2e_ms"`
+	// ITL is the pooled gaps between chunks.
+	ITL               Series `json:"itl_ms"`
+	FirstAnswer       Series `json:"first_answer_ms"`
+	TTFTFromScheduled Series `json:"ttft_from_scheduled_ms"`
+	PrefillSpeed      Series `json:"prefill_tokens_per_s"`
+	DecodeSpeed       Series `json:"decode_tokens_per_s"`
+	InputTokens       Series `json:"input_tokens"`
+	CachedTokens      Series `json:"cached_tokens"`
+	OutputTokens      Series `json:"output_tokens"`
+	// Connect covers the requests that opened a connection.
+	Connect Series `json:"connect_ms"`
+	Doubts  Doubts `json:"doubts"`
+}
+
+// Doubts count the successful requests, or their chunks, that make a figure less sure.
+type Doubts struct {
+	EstimatedN int `json:"estimated_n"`
+	// InputOffN had a prompt more than 1% and 2 tokens from its length; InputCutN lost over a tenth of it.
+	InputOffN int `json:"input_off_n"`
+	InputCutN int `json:"input_cut_n"`
+	// BurstN came all at once, as from a proxy that holds a stream back.
+	BurstN           int `json:"burst_n"`
+	HiddenTokensN    int `json:"hidden_tokens_n"`
+	ChunksN          int `json:"chunks_n"`
+	SharedChunksN    int `json:"shared_chunks_n"`
+	ReadTimedChunksN int `json:"read_timed_chunks_n"`
+}
+
+const (
+	// No engine decodes a token of a reply this long in under burstTPOTMS.
+	burstTokens = 4
+	burstTPOTMS = 0.05
+)
+
+type detailer struct {
+	e2e, firstAnswer, fromScheduled, prefill, decode, connect []float64
+	gaps, input, cached, output                               tally
+	doubts                                                    Doubts
+}
+
+func (d *detailer) add(r *record.Request, l Latency) {
+	d.e2e = append(d.e2e, l.E2E)
+	d.firstAnswer = appendKnown(d.firstAnswer, l.FirstAnswer)
+	if l.TTFT.Known && l.Lag.Known {
+		d.fromScheduled = append(d.fromScheduled, l.TTFT.Value+l.Lag.Value)
+	}
+	if speed := PrefillSpeed(r, l); speed.Known {
+		d.prefill = append(d.prefill, speed.Value)
+	}
+	if l.TPOT.Value > 0 {
+		d.decode = append(d.decode, 1000/l.TPOT.Value)
+	}
+	if r.ConnectS.Known {
+		d.connect = append(d.connect, r.ConnectS.Value*1000)
+	}
+	for _, gap := range r.ChunkGapsUS {
+		d.gaps.add(int(gap))
+	}
+	d.input.addKnown(r.InputTokens)
+	d.cached.addKnown(r.CachedTokens)
+	d.output.addKnown(r.ActualOutputTokens)
+	d.doubts.add(r, l)
+}
+
+// PrefillSpeed returns a request's uncached input tokens per second of its TTFT.
+func PrefillSpeed(r *record.Request, l Latency) record.Number {
+	if !r.InputTokens.Known || l.TTFT.Value <= 0 {
+		return record.Number{}
+	}
+	return record.Some(float64(max(r.InputTokens.Value-r.CachedTokens.Value, 0)) * 1000 / l.TTFT.Value)
+}
+
+func (t *tally) addKnown(count record.Count) {
+	if count.Known {
+		t.add(count.Value)
+	}
+}
+
+func (d *Doubts) add(r *record.Request, l Latency) {
+	count := func(into *int, when bool) {
+		if when {
+			*into++
+		}
+	}
+	count(&d.EstimatedN, r.TokensEstimated)
+	count(&d.HiddenTokensN, r.HiddenTokens > 0)
+	count(&d.BurstN, r.ActualOutputTokens.Value >= burstTokens && l.TPOT.Known && l.TPOT.Value < burstTPOTMS)
+	if r.InputTokens.Known && r.RequestedInputTokens.Known {
+		asked, got := float64(r.RequestedInputTokens.Value), float64(r.InputTokens.Value)
+		count(&d.InputOffN, math.Abs(got-asked) > max(asked*0.01, 2))
+		count(&d.InputCutN, asked-got > max(asked*0.1, 2))
+	}
+	if r.FirstTokenS.Known {
+		d.ChunksN += len(r.ChunkGapsUS) + 1
+	}
+	d.SharedChunksN += r.SharedChunks
+	d.ReadTimedChunksN += r.ReadTimedChunks
+}
+
+func (d *detailer) describe() *Detail {
+	return &Detail{
+		E2E: Describe(d.e2e), ITL: d.gaps.describe(1000),
+		FirstAnswer: Describe(d.firstAnswer), TTFTFromScheduled: Describe(d.fromScheduled),
+		PrefillSpeed: Describe(d.prefill), DecodeSpeed: Describe(d.decode),
+		InputTokens: d.input.describe(1), CachedTokens: d.cached.describe(1), OutputTokens: d.output.describe(1),
+		Connect: Describe(d.connect), Doubts: d.doubts,
+	}
+}

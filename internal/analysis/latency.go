@@ -1,0 +1,80 @@
+package analysis
+
+import "loadcell/internal/record"
+
+// Latency is one request's figures, in milliseconds.
+type Latency struct {
+	TTFT, FirstAnswer, TPOT, Lag record.Number
+	E2E                          float64
+}
+
+// LatencyOf derives a request's figures. Time at a concurrency cap counts
+// toward its latency, not toward the client's lag.
+func LatencyOf(r *record.Request) Latency {
+	sinceArrival := func(t record.Number) record.Number {
+		return record.Number{Value: (t.Value-r.AdmittedS)*1000 + r.QueuedS*1000, Known: t.Known}
+	}
+	l := Latency{E2E: sinceArrival(record.Some(r.CompletedS)).Value}
+	if r.FirstTokenS.Known {
+		l.TTFT = sinceArrival(r.FirstTokenS)
+		if tokens := r.ActualOutputTokens.Value; tokens >= 2 {
+			l.TPOT = record.Some((r.LastTokenS.Or(r.CompletedS) - r.FirstTokenS.Value) * 1000 / float64(tokens-1))
+		}
+	}
+	if r.FirstAnswerS.Known {
+		l.FirstAnswer = sinceArrival(r.FirstAnswerS)
+	}
+	if r.ScheduledS.Known {
+		l.Lag = record.Some(max((r.AdmittedS-r.ScheduledS.Value)*1000-r.QueuedS*1000, 0))
+	}
+	return l
+}
+
+// The reasons for which a request misses the SLO, besides its error kind.
+const (
+	ReasonFailed      = "request_failed"
+	ReasonTTFTMissing = "ttft_missing"
+	ReasonTTFT        = "ttft_slo"
+	ReasonTPOTMissing = "tpot_missing"
+	ReasonTPOT        = "tpot_slo"
+	ReasonE2E         = "e2e_slo"
+)
+
+// rounding is the slack that lets equality pass, when subtracting two decimal
+// times has left a figure a few bits over its limit.
+const rounding = 1e-6
+
+// Judge holds requests against an SLO.
+type Judge struct {
+	SLO record.SLO
+	// Strict makes a limit count against a request that it cannot apply to, as
+	// TPOT cannot to a one-token reply. Bare logs are scored so.
+	Strict bool
+}
+
+// Reasons appends why a request misses the SLO. With none, it passes.
+func (j Judge) Reasons(reasons []string, r *record.Request, l Latency) []string {
+	if !r.Success {
+		reasons = append(reasons, string(r.ErrorKind.Or(ReasonFailed)))
+	}
+	input := r.InputTokens.Or(r.RequestedInputTokens.Value)
+	if limit, ok := j.SLO.TTFT.Milliseconds(input); ok {
+		if !l.TTFT.Known {
+			reasons = append(reasons, ReasonTTFTMissing)
+		} else if l.TTFT.Value > limit+rounding {
+			reasons = append(reasons, ReasonTTFT)
+		}
+	}
+	if limit, ok := j.SLO.TPOT.Milliseconds(input); ok {
+		oneToken := r.Success && l.TTFT.Known && r.ActualOutputTokens == record.Some(1)
+		if !l.TPOT.Known && (j.Strict || !oneToken) {
+			reasons = append(reasons, ReasonTPOTMissing)
+		} else if l.TPOT.Value > limit+rounding {
+			reasons = append(reasons, ReasonTPOT)
+		}
+	}
+	if limit, ok := j.SLO.E2E.Milliseconds(input); ok && l.E2E > limit+rounding {
+		reasons = append(reasons, ReasonE2E)
+	}
+	return reasons
+}

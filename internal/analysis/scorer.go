@@ -1,0 +1,204 @@
+package analysis
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+const (
+	// rateTolerance is how far the offered rate may be from the target.
+	rateTolerance = 0.05
+	// maxLagMS is how late a request may be sent.
+	maxLagMS = 1000
+)
+
+// Rules say how a trial is scored.
+type Rules struct {
+	SLO     record.SLO
+	WarmupS float64
+	// WindowS is missing for a trial of so many requests, all of which count.
+	WindowS record.Number
+	// TargetRateRPS is missing for a closed loop.
+	TargetRateRPS record.Number
+	ExactOutput   bool
+	// Bare is for a log without a schedule of its own: its rate is held against
+	// TargetRateRPS, it is judged strictly, and it gets no Detail.
+	Bare bool
+	// Until, when set, leaves out requests sent from then on.
+	Until record.Number
+}
+
+// Scorer scores a trial from its requests, in any order. It keeps a few
+// numbers for each, and none of their chunks.
+type Scorer struct {
+	rules      Rules
+	judge      Judge
+	start, end float64
+
+	score   Score
+	rates   rates
+	detail  *detailer
+	reasons []string
+
+	// failedTTFT and failedTPOT are kept apart from those of successes.
+	ttft, tpot, failedTTFT, failedTPOT, lag []float64
+	disordered, negative                    bool
+	// scheduledN and worstLagMS cover what was due in the window, whenever it was sent.
+	scheduledN int
+	worstLagMS float64
+}
+
+// NewScorer returns a scorer with no requests yet.
+func NewScorer(rules Rules) *Scorer {
+	s := &Scorer{
+		rules: rules, judge: Judge{SLO: rules.SLO, Strict: rules.Bare},
+		start: rules.WarmupS,
+		end:   min(rules.WarmupS+rules.WindowS.Or(math.Inf(1)), max(rules.Until.Or(math.Inf(1)), rules.WarmupS)),
+		score: Score{Schema: 1, SLO: rules.SLO, TargetRateRPS: rules.TargetRateRPS, FailureReasons: map[string]int{}, Failures: []Failure{}},
+	}
+	s.rates = newRates(rules, s.start, s.end)
+	if !rules.Bare {
+		s.detail = &detailer{}
+	}
+	return s
+}
+
+// InCohort reports whether a request is one of those measured.
+func (s *Scorer) InCohort(r *record.Request) bool {
+	if !s.rules.WindowS.Known {
+		// By its schedule, so that a late warm-up request does not add to the count.
+		return r.ScheduledS.Or(r.AdmittedS) >= s.start && r.AdmittedS < s.end
+	}
+	return s.start <= r.AdmittedS && r.AdmittedS < s.end
+}
+
+// Add counts one request, and reports whether it is in the cohort and missed the SLO.
+func (s *Scorer) Add(r *record.Request) (missed bool) {
+	latency := LatencyOf(r)
+	s.reasons = s.judge.Reasons(s.reasons[:0], r, latency)
+	inCohort, passed := s.InCohort(r), len(s.reasons) == 0
+	s.rates.add(r, inCohort, passed)
+	if due := r.ScheduledS; !s.rules.Bare && due.Known && s.start <= due.Value && due.Value < s.end && r.AdmittedS < s.rules.Until.Or(math.Inf(1)) {
+		s.scheduledN++
+		s.worstLagMS = max(s.worstLagMS, latency.Lag.Value)
+	}
+	if !inCohort {
+		return false
+	}
+	s.score.CohortN++
+	if passed {
+		s.score.PassN++
+	}
+	for _, reason := range s.reasons {
+		s.score.FailureReasons[reason]++
+	}
+	s.check(r, latency)
+	s.lag = appendKnown(s.lag, latency.Lag)
+	if r.Success {
+		s.addSuccess(r, latency)
+	} else {
+		s.addFailure(r, latency)
+	}
+	return !passed
+}
+
+func (s *Scorer) check(r *record.Request, latency Latency) {
+	if r.ScheduledS.Or(r.AdmittedS) > r.AdmittedS || r.AdmittedS > r.CompletedS {
+		s.disordered = true
+	}
+	if latency.TTFT.Value < 0 || latency.TPOT.Value < 0 {
+		s.negative = true
+	}
+}
+
+func (s *Scorer) addSuccess(r *record.Request, latency Latency) {
+	s.score.SuccessN++
+	if r.ActualOutputTokens.Known && r.ActualOutputTokens == r.RequestedOutputTokens {
+		s.score.ExactOutputN++
+	}
+	s.ttft, s.tpot = appendKnown(s.ttft, latency.TTFT), appendKnown(s.tpot, latency.TPOT)
+	if s.detail != nil {
+		s.detail.add(r, latency)
+	}
+}
+
+func (s *Scorer) addFailure(r *record.Request, latency Latency) {
+	s.failedTTFT, s.failedTPOT = appendKnown(s.failedTTFT, latency.TTFT), appendKnown(s.failedTPOT, latency.TPOT)
+	failure := Failure{Kind: string(r.ErrorKind.Or(ReasonFailed)), Status: r.Status, Example: r.Error.Value}
+	i := slices.IndexFunc(s.score.Failures, func(f Failure) bool { return f.Kind == failure.Kind && f.Status == failure.Status })
+	if i < 0 {
+		// A log may have a kind of its own on every line; FailureReasons still counts them all.
+		const mostKinds = 50
+		if i = len(s.score.Failures); i == mostKinds {
+			return
+		}
+		s.score.Failures = append(s.score.Failures, failure)
+	}
+	s.score.Failures[i].N++
+}
+
+func appendKnown(values []float64, value record.Number) []float64 {
+	if value.Known {
+		return append(values, value.Value)
+	}
+	return values
+}
+
+// Score returns the judgement. No request may be added after it.
+func (s *Scorer) Score() Score {
+	score := s.score
+	s.rates.fill(&score)
+	slices.SortStableFunc(score.Failures, func(a, b Failure) int { return cmp.Compare(b.N, a.N) })
+	score.ScheduleLag = Describe(s.lag)
+	score.Successful.TTFT, score.TTFT = describeWithFailures(s.ttft, s.failedTTFT)
+	score.Successful.TPOT, score.TPOT = describeWithFailures(s.tpot, s.failedTPOT)
+	if s.detail != nil {
+		score.Detail = s.detail.describe()
+	}
+	if score.CohortN > 0 {
+		low, high := wilson(score.PassN, score.CohortN)
+		score.PassRate = record.Some(float64(score.PassN) / float64(score.CohortN))
+		score.PassRateLow, score.PassRateHigh = record.Some(low), record.Some(high)
+	}
+	score.Invariants = Invariants{
+		InvariantCohort:       score.CohortN > 0,
+		InvariantWindow:       score.CleanSeconds > 0,
+		InvariantTimestamps:   !s.disordered,
+		InvariantLatencies:    !s.negative,
+		InvariantExact:        !s.rules.ExactOutput || score.ExactOutputN == score.SuccessN,
+		"goodput_nonnegative": score.GoodputRPS.Value >= 0,
+		"pass_rate_in_0_1":    score.PassRate.Value >= 0 && score.PassRate.Value <= 1,
+	}
+	score.OfferedRateValid = s.offeredRateValid(&score)
+	score.ScheduleValid = max(s.worstLagMS, score.ScheduleLag.Max.Value) <= maxLagMS+rounding
+	score.RawSLOFeasible = score.CohortN > 0 && score.PassRate.Value >= float64(s.rules.SLO.Pass)
+	score.Valid = score.OfferedRateValid && score.ScheduleValid && len(score.Invariants.Broken()) == 0
+	score.Feasible = score.Valid && score.RawSLOFeasible
+	return score
+}
+
+func describeWithFailures(successes, failures []float64) (successful, all Series) {
+	successful = Describe(successes)
+	if len(failures) == 0 {
+		return successful, successful
+	}
+	return successful, Describe(append(successes, failures...))
+}
+
+func (s *Scorer) offeredRateValid(score *Score) bool {
+	var got, want float64
+	switch {
+	case !s.rules.TargetRateRPS.Known:
+		return true
+	case s.rules.Bare:
+		got, want = score.AchievedOfferedRPS.Value, s.rules.TargetRateRPS.Value
+	case s.rules.WindowS.Known:
+		got, want = float64(score.CohortN), float64(s.scheduledN)
+	default:
+		got, want = s.rates.sendingSpans()
+	}
+	return math.Abs(got-want) <= want*(rateTolerance+1e-12)
+}

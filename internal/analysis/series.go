@@ -1,0 +1,128 @@
+package analysis
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// Series describes a set of values. Its percentiles are exact, by nearest rank.
+type Series struct {
+	N         int `json:"n"`
+	FiniteN   int `json:"finite_n"`
+	MissingN  int `json:"missing_n"`
+	DistinctN int `json:"distinct_n"`
+
+	Min  record.Number `json:"min"`
+	Mean record.Number `json:"mean"`
+	P50  record.Number `json:"p50"`
+	P90  record.Number `json:"p90"`
+	P95  record.Number `json:"p95"`
+	P99  record.Number `json:"p99"`
+	Max  record.Number `json:"max"`
+	// TooFewFor names the percentiles with fewer than five values beyond them.
+	TooFewFor []string `json:"too_few_for,omitempty"`
+}
+
+// fewestBeyond is how many values must lie past a percentile for it to be steady.
+const fewestBeyond = 5
+
+// nearestRank returns ceil(percent/100 × n), in integers, where 0.95 × 100 cannot round up.
+func nearestRank(percent, n int) int { return max((percent*n+99)/100, 1) }
+
+// fill sets the order statistics from a function of the rank, counted from 1.
+func (s *Series) fill(sum float64, atRank func(rank int) float64) {
+	if s.FiniteN == 0 {
+		return
+	}
+	s.Min, s.Max = record.Some(atRank(1)), record.Some(atRank(s.FiniteN))
+	s.Mean = record.Some(sum / float64(s.FiniteN))
+	for _, p := range []struct {
+		name    string
+		percent int
+		into    *record.Number
+	}{{"p50", 50, &s.P50}, {"p90", 90, &s.P90}, {"p95", 95, &s.P95}, {"p99", 99, &s.P99}} {
+		rank := nearestRank(p.percent, s.FiniteN)
+		if *p.into = record.Some(atRank(rank)); s.FiniteN-rank < fewestBeyond {
+			s.TooFewFor = append(s.TooFewFor, p.name)
+		}
+	}
+}
+
+// Describe summarises values, which it reorders.
+func Describe(values []float64) Series {
+	s := Series{N: len(values)}
+	values = slices.DeleteFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	s.FiniteN, s.MissingN = len(values), s.N-len(values)
+	slices.Sort(values)
+	sum := 0.0
+	for i, value := range values {
+		sum += value
+		if i == 0 || value != values[i-1] {
+			s.DistinctN++
+		}
+	}
+	s.fill(sum, func(rank int) float64 { return values[rank-1] })
+	return s
+}
+
+// tally counts whole numbers, so that a hundred million chunk gaps are
+// described exactly in a few megabytes.
+type tally struct {
+	small []int
+	large map[int]int
+	n     int
+}
+
+const largestSmall = 1 << 20
+
+func (t *tally) add(value int) {
+	t.n++
+	if value >= largestSmall {
+		if t.large == nil {
+			t.large = map[int]int{}
+		}
+		t.large[value]++
+		return
+	}
+	if value >= len(t.small) {
+		t.small = append(t.small, make([]int, value+1-len(t.small))...)
+	}
+	t.small[value]++
+}
+
+// describe summarises the values, each divided by unit.
+func (t *tally) describe(unit float64) Series {
+	var values []float64
+	var lastRanks []int
+	sum, rank := 0.0, 0
+	note := func(value, count int) {
+		if count > 0 {
+			sum, rank = sum+float64(value)*float64(count), rank+count
+			values, lastRanks = append(values, float64(value)/unit), append(lastRanks, rank)
+		}
+	}
+	for value, count := range t.small {
+		note(value, count)
+	}
+	for _, value := range slices.Sorted(maps.Keys(t.large)) {
+		note(value, t.large[value])
+	}
+	s := Series{N: t.n, FiniteN: t.n, DistinctN: len(values)}
+	s.fill(sum/unit, func(rank int) float64 {
+		i, _ := slices.BinarySearch(lastRanks, rank)
+		return values[i]
+	})
+	return s
+}
+
+// wilson returns the 95% interval of a proportion.
+func wilson(successes, n int) (low, high float64) {
+	const z = 1.959963984540054
+	p, count := float64(successes)/float64(n), float64(n)
+	centre := (p + z*z/(2*count)) / (1 + z*z/count)
+	half := z * math.Sqrt(p*(1-p)/count+z*z/(4*count*count)) / (1 + z*z/count)
+	return max(min(centre-half, p), 0), min(max(centre+half, p), 1)
+}

@@ -1,0 +1,142 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// Verdict is the answer of a gate, or of a whole run.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "PASS"
+	Fail         Verdict = "FAIL"
+	Inconclusive Verdict = "INCONCLUSIVE"
+)
+
+// tolerableFailures is the share of requests that may fail in a run with no gate.
+const tolerableFailures = 0.05
+
+// Summary is summary.json. It has one shape for every command.
+type Summary struct {
+	Format int `json:"format"`
+	// Verdict is null for a sound run that had no gate.
+	Verdict  record.Maybe[Verdict] `json:"verdict"`
+	Warnings []string              `json:"warnings"`
+	// Inconclusive says why the evidence is not enough, and Unmeasured what could not be measured at all.
+	Inconclusive []string `json:"inconclusive_because"`
+	Unmeasured   []string `json:"could_not_measure"`
+	Simulated    bool     `json:"simulated"`
+	// JudgedLater says that the run is judged by other rules than it was started with.
+	JudgedLater bool `json:"judged_later"`
+
+	Trials      []*Trial                       `json:"trials"`
+	Frontiers   map[string]map[string]struct{} `json:"frontiers"`
+	Switching   *struct{}                      `json:"switching"`
+	Comparisons []struct{}                     `json:"comparisons"`
+	Gates       []Gate                         `json:"gates"`
+}
+
+// Gate is the outcome of a condition that decides the exit status.
+type Gate struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	Detail  string  `json:"detail"`
+}
+
+// Options change how a run is judged.
+type Options struct {
+	// SLO, when set, replaces that of every workload.
+	SLO record.SLO
+}
+
+// Summarize derives everything from a run directory.
+func Summarize(dir *record.Dir, options Options) (*Summary, error) {
+	trials, err := dir.Trials()
+	if err != nil {
+		return nil, err
+	}
+	plan := &dir.Run.Experiment
+	s := &Summary{
+		Format: record.Format, Simulated: plan.Simulated, JudgedLater: !options.SLO.IsZero(),
+		Warnings: []string{}, Inconclusive: []string{}, Unmeasured: []string{},
+		Trials: []*Trial{}, Frontiers: map[string]map[string]struct{}{}, Comparisons: []struct{}{}, Gates: []Gate{},
+	}
+	if len(trials) == 0 {
+		s.Unmeasured = append(s.Unmeasured, "the run has no trial: it was stopped before the load began")
+	}
+	for _, trialDir := range trials {
+		slo := options.SLO
+		if slo.IsZero() {
+			slo = plan.Workload(trialDir.Workload).SLO
+		}
+		trial, err := ScoreTrial(trialDir, slo)
+		if err != nil {
+			return nil, err
+		}
+		s.Trials = append(s.Trials, trial)
+		s.judgeTrial(trial, !slo.IsZero())
+	}
+	s.conclude()
+	return s, nil
+}
+
+func (s *Summary) judgeTrial(t *Trial, gated bool) {
+	s.Warnings = append(s.Warnings, t.Warnings...)
+	failed := t.CohortN - t.SuccessN
+	switch {
+	case t.Status == record.Failed:
+		s.Unmeasured = append(s.Unmeasured, t.Record.Error)
+	case failed > 0 && t.SuccessN == 0:
+		s.Unmeasured = append(s.Unmeasured, "no request succeeded: "+t.Failures[0].String())
+	case !t.Valid:
+		s.Inconclusive = append(s.Inconclusive, t.InvalidBecause...)
+	case !gated && float64(failed) > tolerableFailures*float64(t.CohortN):
+		s.Inconclusive = append(s.Inconclusive, fmt.Sprintf("%d of %d requests failed, so the figures describe only the lucky ones: %s", failed, t.CohortN, t.Failures[0]))
+	}
+	if gated {
+		s.Gates = append(s.Gates, sloGate(t))
+	}
+}
+
+func sloGate(t *Trial) Gate {
+	gate := Gate{Name: "slo", Verdict: Fail, Detail: fmt.Sprintf("%d of %d requests met %s", t.PassN, t.CohortN, t.SLO)}
+	answered := t.SuccessN > 0 || slices.ContainsFunc(t.Failures, func(f Failure) bool { return f.Kind != string(record.ErrConnect) })
+	switch {
+	case !t.Valid || !answered:
+		gate.Verdict = Inconclusive
+	case t.Feasible:
+		gate.Verdict = Pass
+	}
+	return gate
+}
+
+func (s *Summary) conclude() {
+	has := func(verdict Verdict) bool {
+		return slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Verdict == verdict })
+	}
+	switch {
+	case has(Fail):
+		s.Verdict = record.Some(Fail)
+	case has(Inconclusive) || len(s.Inconclusive)+len(s.Unmeasured) > 0:
+		s.Verdict = record.Some(Inconclusive)
+	case has(Pass):
+		s.Verdict = record.Some(Pass)
+	}
+}
+
+// String gives the failure's message and the next step.
+func (f Failure) String() string {
+	return record.Explain(record.ErrorKind(f.Kind), f.Status.Value, f.Example)
+}
+
+// CouldNotMeasure adds a reason that the run's files could not hold, such as a full disk.
+func (s *Summary) CouldNotMeasure(reason string) {
+	if !slices.Contains(s.Unmeasured, reason) {
+		s.Unmeasured = append(s.Unmeasured, reason)
+		s.conclude()
+	}
+}

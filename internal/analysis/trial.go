@@ -1,0 +1,119 @@
+package analysis
+
+import (
+	"errors"
+	"io/fs"
+	"math"
+
+	"loadcell/internal/record"
+)
+
+// Trial is one trial's entry in a summary.
+type Trial struct {
+	Dir      string        `json:"dir"`
+	Variant  string        `json:"variant"`
+	Workload string        `json:"workload"`
+	Round    int           `json:"round"`
+	Status   record.Status `json:"status"`
+	Model    string        `json:"model,omitempty"`
+	// Transport is how tokens were timed: "kernel" or "portable".
+	Transport string `json:"transport,omitempty"`
+	Score
+	// InvalidBecause has every reason for which Valid is false, each with what to do.
+	InvalidBecause []string      `json:"invalid_because"`
+	Warnings       []string      `json:"warnings"`
+	Client         record.Client `json:"client"`
+	Resources      Resources     `json:"resources"`
+
+	// Record is the trial's trial.json.
+	Record record.Trial `json:"-"`
+	// ClientLimited says that the client, not the server, made the trial invalid.
+	ClientLimited bool `json:"client_limited"`
+	// RecordedN counts the lines of requests.jsonl, warm-up and all.
+	RecordedN int `json:"recorded_n"`
+}
+
+// ScoreTrial derives a trial's figures from its directory.
+func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
+	rules, err := RulesOf(dir, slo)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trial{
+		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
+		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
+		InvalidBecause: []string{}, Warnings: []string{},
+	}
+	scorer := NewScorer(rules)
+	clientErrors := Failure{}
+	torn, err := EachRequest(dir, func(r *record.Request) {
+		t.RecordedN++
+		scorer.Add(r)
+		// In the warm-up too: the server then got less load than the window assumes.
+		if r.ErrorKind.Value == record.ErrClient {
+			clientErrors.N, clientErrors.Example = clientErrors.N+1, r.Error.Value
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.Score = scorer.Score()
+	t.Phase, t.Config, t.Repetition, t.Role = dir.Workload, dir.Variant, dir.Round, dir.Role
+	if torn {
+		t.warn("the last line of %s/%s was cut off, and is left out", dir.Name, record.RequestsFile)
+	}
+	t.judgeValidity(clientErrors)
+	t.addWarnings()
+	return t, t.addResources(dir)
+}
+
+// EachRequest reads a trial's requests. A trial that crashed at its start has none.
+func EachRequest(dir *record.TrialDir, visit func(*record.Request)) (torn bool, err error) {
+	torn, err = record.EachRequest(dir.File(record.RequestsFile), visit)
+	if errors.Is(err, fs.ErrNotExist) && dir.Status != record.Complete {
+		return false, nil
+	}
+	return torn, err
+}
+
+// RulesOf returns how a recorded trial is scored.
+func RulesOf(dir *record.TrialDir, slo record.SLO) (Rules, error) {
+	rules := Rules{
+		SLO: slo.OrDefault(), WarmupS: dir.WarmupS, WindowS: dir.WindowS,
+		TargetRateRPS: dir.TargetRateRPS, ExactOutput: dir.ExactOutput,
+	}
+	if dir.Status == record.Complete {
+		return rules, nil
+	}
+	until, err := wholeUntil(dir)
+	rules.Until = record.Some(until)
+	return rules, err
+}
+
+// wholeUntil returns the time up to which every request that an unfinished
+// trial sent was followed to its end. Past it only the quick ones were, and
+// counting those would flatter the server.
+func wholeUntil(dir *record.TrialDir) (float64, error) {
+	sentAt := map[int]float64{}
+	until := math.Inf(1)
+	_, err := EachRequest(dir, func(r *record.Request) {
+		sentAt[r.Index] = r.AdmittedS
+		if r.ErrorKind.Value == record.ErrCancelled {
+			until = min(until, r.AdmittedS)
+		}
+	})
+	if dir.SentN == record.Some(len(sentAt)) {
+		return min(until, dir.EndedS.Or(until)), err
+	}
+	// After a crash the requests in flight left no line. The first of them was
+	// sent after the last request of the unbroken run before it.
+	latest := 0.0
+	for index := 0; ; index++ {
+		at, recorded := sentAt[index]
+		if !recorded {
+			break
+		}
+		latest = max(latest, math.Nextafter(at, math.Inf(1)))
+	}
+	return min(until, latest), err
+}

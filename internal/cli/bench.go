@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+)
+
+func newBenchCommand() *cobra.Command {
+	workload := experiment.NewWorkloadSettings(record.DefaultName)
+	variant := experiment.NewVariantSettings(record.DefaultName)
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "bench URL",
+		Short: "Measure a server's latency and throughput under one load",
+		Example: `  loadcell bench localhost:8000
+  loadcell bench localhost:8000 --rate 5 --input-tokens 2000 --output-tokens 200
+  loadcell bench localhost:8000 --concurrency 16 --slo 'ttft<=500ms,tpot<=30ms'`,
+		Args: exactArgs(1, "loadcell bench localhost:8000"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			w, err := workload.Resolve()
+			if err != nil {
+				return err
+			}
+			v, err := variant.Resolve(args[0])
+			if err != nil {
+				return err
+			}
+			return measure(cmd, record.Plan{Variants: []record.Variant{v}, Workloads: []record.Workload{w}}, &flags)
+		},
+	}
+	cmd.Flags().AddFlagSet(workload.Flags)
+	cmd.Flags().AddFlagSet(variant.Flags)
+	flags.addTo(cmd)
+	return cmd
+}

@@ -1,0 +1,88 @@
+// Package cli is the command line: a file for each command, which turns flags
+// into an experiment and its outcome into an exit status.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/report"
+)
+
+// The exit statuses. Where several apply, the order is 2, 130, 1, 4, 3.
+const (
+	exitOK           = 0
+	exitGateFailed   = 1
+	exitUsage        = 2
+	exitInconclusive = 3
+	exitUnmeasured   = 4
+	exitInterrupted  = 130
+)
+
+// exitError ends a command with a status, after all has been said.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Run carries out a command line and returns its exit status. Ending ctx interrupts it.
+func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRootCommand()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitError](err); ok {
+		return int(status)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err == nil:
+		return exitOK
+	}
+	complain(stderr, err.Error())
+	if _, ok := errors.AsType[*experiment.UnmeasuredError](err); ok {
+		return exitUnmeasured
+	}
+	return exitUsage
+}
+
+func complain(stderr io.Writer, message string) {
+	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(message, "\t", "  ")), "\n")
+	for i, line := range lines {
+		lines[i] = report.Plain(line)
+	}
+	fmt.Fprintln(stderr, "loadcell:", strings.Join(lines, "\n"))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "loadcell",
+		Short: "Measure LLM inference servers under load",
+		Long: `loadcell puts an LLM inference server under load and measures it exactly.
+Try "loadcell demo", then "loadcell bench localhost:8000".
+
+Exit status: 0 done; 1 a gate failed; 2 bad usage or input; 3 inconclusive;
+4 could not measure; 130 interrupted.`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(explainFlagError)
+	root.AddCommand(newDemoCommand(), newBenchCommand(), newReportCommand(), newSimCommand())
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return "devel"
+}

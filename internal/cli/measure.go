@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+	"loadcell/internal/report"
+)
+
+// runFlags are the flags of every command that measures.
+type runFlags struct {
+	out, nonce  string
+	json        bool
+	sampleEvery record.Duration
+}
+
+func (f *runFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	f.sampleEvery = experiment.DefaultSampleEvery
+	experiment.TextVar(flags, &f.sampleEvery, "sample-every", "duration", "period of resource samples, down to 1ms")
+	flags.StringVar(&f.nonce, "nonce", "", "text that sets this run's prompts apart from other runs' (default random)")
+	flags.StringVar(&f.out, "out", "", "the run directory to write (default runs/<time>)")
+	addJSONFlag(cmd, &f.json)
+}
+
+func addJSONFlag(cmd *cobra.Command, into *bool) {
+	cmd.Flags().BoolVar(into, "json", false, "print the summary as JSON, and nothing else, on standard output")
+}
+
+// measure runs a plan, then judges and shows whatever it recorded.
+func measure(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
+	plan.Command, plan.SampleEvery = cmd.Name(), flags.sampleEvery
+	dir, err := experiment.Run(cmd.Context(), plan, experiment.Options{
+		Out: flags.out, Nonce: flags.nonce, Version: version(), Watcher: newProgressLine(cmd.ErrOrStderr()),
+	})
+	if dir == nil {
+		return err
+	}
+	return judge(cmd, dir, judging{json: flags.json, runError: err})
+}
+
+// judging says how a run is judged and shown.
+type judging struct {
+	options analysis.Options
+	json    bool
+	// runError is what ended the run early, if anything did.
+	runError error
+}
+
+// judge derives a run's summary, saves and shows it, and returns the exit status.
+func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
+	summary, err := analysis.Summarize(dir, how.options)
+	if err != nil {
+		return errors.Join(how.runError, err)
+	}
+	if how.runError != nil && !errors.Is(cmd.Context().Err(), context.Canceled) {
+		summary.CouldNotMeasure(how.runError.Error())
+	}
+	saveErr := record.WriteJSON(filepath.Join(dir.Path, record.SummaryFile), summary)
+	switch {
+	case errors.Is(saveErr, fs.ErrPermission) || errors.Is(saveErr, syscall.EROFS):
+		complain(cmd.ErrOrStderr(), "the run is read-only, so its "+record.SummaryFile+" is left as it is")
+	case saveErr != nil && how.runError == nil:
+		summary.CouldNotMeasure(experiment.StorageError(saveErr).Error())
+	}
+	if err := show(cmd.OutOrStdout(), dir, summary, how.json); err != nil {
+		return experiment.StorageError(err)
+	}
+	for _, reason := range summary.Unmeasured {
+		complain(cmd.ErrOrStderr(), reason)
+	}
+	return exitError(statusOf(cmd.Context(), summary))
+}
+
+func show(stdout io.Writer, dir *record.Dir, summary *analysis.Summary, asJSON bool) error {
+	if asJSON {
+		return record.EncodeJSON(stdout, summary)
+	}
+	return report.Terminal(stdout, dir, summary)
+}
+
+func statusOf(ctx context.Context, summary *analysis.Summary) int {
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case slices.ContainsFunc(summary.Gates, func(g analysis.Gate) bool { return g.Verdict == analysis.Fail }):
+		return exitGateFailed
+	case len(summary.Unmeasured) > 0:
+		return exitUnmeasured
+	case summary.Verdict.Value == analysis.Inconclusive:
+		return exitInconclusive
+	}
+	return exitOK
+}

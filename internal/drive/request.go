@@ -1,0 +1,73 @@
+package drive
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"loadcell/internal/record"
+	"loadcell/internal/wire"
+	"loadcell/internal/workload"
+)
+
+// newRequest fills in what is known of a request before it is sent.
+func newRequest(id string, item workload.Item) record.Request {
+	sum := sha256.Sum256([]byte(item.Prompt))
+	return record.Request{
+		ID: id, Index: item.Index, PromptSHA256: hex.EncodeToString(sum[:]),
+		RequestedInputTokens:  record.Some(item.InputTokens),
+		RequestedOutputTokens: record.Some(item.OutputTokens),
+	}
+}
+
+// complete adds the reply, on the trial's clock.
+func complete(r record.Request, origin, due time.Time, reply *wire.Reply) record.Request {
+	since := func(start, end time.Time) record.Number {
+		if end.IsZero() {
+			return record.Number{}
+		}
+		return record.Some(float64(end.Sub(start).Microseconds()) / 1e6)
+	}
+	r.ScheduledS = since(origin, due)
+	r.AdmittedS = since(origin, reply.Sent).Value
+	r.FirstTokenS = since(origin, reply.FirstToken)
+	r.FirstAnswerS = since(origin, reply.FirstAnswer)
+	r.LastTokenS = since(origin, reply.LastToken)
+	r.CompletedS = since(origin, reply.Completed).Value
+	r.ConnectS, r.Reused = since(reply.Sent, reply.Connected), reply.Reused
+
+	r.Success = reply.ErrorKind == ""
+	r.Status, r.FinishReason = unlessZero(reply.Status), unlessZero(reply.FinishReason)
+	r.Error, r.ErrorKind = unlessZero(reply.Error), unlessZero(reply.ErrorKind)
+
+	r.SharedChunks, r.ReadTimedChunks, r.ChunkGapsUS = reply.SharedChunks, reply.ReadTimedChunks, reply.GapsUS
+	if r.ChunkGapsUS == nil {
+		r.ChunkGapsUS = []uint32{}
+	}
+	if r.Success || reply.Chunks > 0 {
+		r.OutputSHA256 = hex.EncodeToString(reply.OutputSHA256[:])
+		count(&r, reply)
+	}
+	return r
+}
+
+// count takes the server's counts, and estimates those that it did not give.
+func count(r *record.Request, reply *wire.Reply) {
+	usage := reply.Usage
+	r.InputTokens, r.CachedTokens, r.ActualOutputTokens = usage.Input, usage.Cached, usage.Output
+	// A count of zero beside text, or for a prompt, is a placeholder.
+	if usage.Input.Value == 0 {
+		r.InputTokens, r.TokensEstimated = r.RequestedInputTokens, true
+	}
+	if !usage.Output.Known || (usage.Output.Value == 0 && reply.Chunks > 0) {
+		r.ActualOutputTokens, r.TokensEstimated = record.Some(reply.Chunks), true
+	}
+	if !reply.StreamedReasoning {
+		r.HiddenTokens = usage.Reasoning.Value
+	}
+}
+
+func unlessZero[T comparable](value T) record.Maybe[T] {
+	var zero T
+	return record.Maybe[T]{Value: value, Known: value != zero}
+}

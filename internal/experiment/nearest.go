@@ -1,0 +1,23 @@
+package experiment
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Nearest returns the name that typed is most likely a slip for, or "".
+func Nearest(typed string, names []string) string {
+	typed = strings.ToLower(typed)
+	nearest, least := "", max(2, len(typed)/3)+1
+	for _, name := range names {
+		distance := levenshtein.ComputeDistance(typed, name)
+		if len(typed) >= 3 && strings.HasPrefix(name, typed) {
+			distance = 1
+		}
+		if distance < least && distance < len(typed) {
+			nearest, least = name, distance
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,26 @@
+//go:build unix
+
+package experiment
+
+import (
+	"math"
+	"syscall"
+	"time"
+
+	"loadcell/internal/record"
+)
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// descriptorLimit is the soft limit, which Go has already raised as far as it may.
+func descriptorLimit() record.Count {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil || limit.Cur > math.MaxInt32 {
+		return record.Count{}
+	}
+	return record.Some(int(limit.Cur))
+}

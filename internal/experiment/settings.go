@@ -1,0 +1,186 @@
+package experiment
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"loadcell/internal/drive"
+	"loadcell/internal/record"
+	"loadcell/internal/sample"
+	"loadcell/internal/wire"
+)
+
+const (
+	defaultWindow  = 30 * time.Second
+	defaultTimeout = 300 * time.Second
+	// DefaultSampleEvery is the period of resource samples.
+	DefaultSampleEvery = record.Duration(100 * time.Millisecond)
+
+	maxRate = 1e6
+	// maxSpan keeps every time of a trial well inside a time.Duration.
+	maxSpan = 365 * 24 * time.Hour
+)
+
+// textSetting is a value with a written form, such as a length or an SLO.
+type textSetting interface {
+	encoding.TextUnmarshaler
+	fmt.Stringer
+}
+
+type textFlag struct {
+	textSetting
+	kind string
+}
+
+func (f textFlag) Set(text string) error { return f.UnmarshalText([]byte(text)) }
+func (f textFlag) Type() string          { return f.kind }
+
+// TextVar adds a flag for a value with a written form; kind names it in the help.
+func TextVar(flags *pflag.FlagSet, value textSetting, name, kind, usage string) {
+	flags.Var(textFlag{value, kind}, name, usage)
+}
+
+func newFlagSet() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.SortFlags = false
+	return flags
+}
+
+// WorkloadSettings is a workload as it is being set, through its flags.
+type WorkloadSettings struct {
+	Flags *pflag.FlagSet
+	w     record.Workload
+}
+
+// NewWorkloadSettings returns the default workload.
+func NewWorkloadSettings(name string) *WorkloadSettings {
+	s := &WorkloadSettings{Flags: newFlagSet(), w: record.Workload{
+		Name: name, Arrival: record.Poisson, Duration: record.Duration(defaultWindow), Timeout: record.Duration(defaultTimeout),
+		InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128),
+	}}
+	f, w := s.Flags, &s.w
+	f.Float64Var(&w.Rate, "rate", 0, "send this many requests a second, whatever the server does (open loop)")
+	TextVar(f, &w.Arrival, "arrival", "pattern", "send times under --rate: poisson, constant or gamma:SHAPE")
+	f.IntVar(&w.Concurrency, "concurrency", 1, "keep this many requests in flight (closed loop)")
+	TextVar(f, &w.Duration, "duration", "duration", "length of the measured window")
+	TextVar(f, &w.Warmup, "warmup", "duration", "load before the window, not measured (default a sixth of --duration)")
+	f.Lookup("warmup").DefValue = ""
+	f.IntVar(&w.Requests, "requests", 0, "measure this many requests, in place of --duration")
+	TextVar(f, &w.InputTokens, "input-tokens", "length", "prompt length: 512, 100..900 or normal:512,64")
+	TextVar(f, &w.OutputTokens, "output-tokens", "length", "reply length, written the same way")
+	f.BoolVar(&w.NaturalOutput, "natural-output", false, "let replies end by themselves, with --output-tokens as a cap")
+	f.Uint64Var(&w.Seed, "seed", 1, "fixes send times, lengths and prompts")
+	TextVar(f, &w.Timeout, "timeout", "duration", "limit on one request")
+	TextVar(f, &w.SLO, "slo", "limits", "latency targets, as in 'ttft<=2s,tpot<=50ms,e2e<=30s,pass>=95%'")
+	return s
+}
+
+// Resolve checks the settings against each other and fills in what follows from them.
+func (s *WorkloadSettings) Resolve() (record.Workload, error) {
+	w, given := s.w, s.Flags.Changed
+	if err := s.check(); err != nil {
+		return w, err
+	}
+	if given("rate") {
+		w.Concurrency = 0
+	} else {
+		w.Arrival = record.Arrival{}
+	}
+	if given("requests") {
+		w.Duration = 0
+	}
+	if !given("warmup") {
+		w.Warmup = record.Duration((time.Duration(w.Duration) / 6).Round(time.Millisecond))
+	}
+	return w, nil
+}
+
+func (s *WorkloadSettings) check() error {
+	w, given := s.w, s.Flags.Changed
+	switch {
+	case given("rate") && (math.IsNaN(w.Rate) || w.Rate <= 0 || w.Rate > maxRate):
+		return fmt.Errorf("--rate must be above 0 and at most %.0f requests a second; to send as fast as the server answers, use --concurrency", maxRate)
+	case given("rate") && given("concurrency"):
+		return errors.New("give --rate (requests a second) or --concurrency (requests in flight), not both")
+	case given("arrival") && !given("rate"):
+		return errors.New("--arrival needs --rate; without one, a request is sent whenever another ends")
+	case w.Concurrency < 1 || w.Concurrency > drive.MaxInFlight:
+		return fmt.Errorf("--concurrency must be from 1 to the limit of %d requests in flight", drive.MaxInFlight)
+	case given("requests") && given("duration"):
+		return errors.New("give --duration or --requests, not both")
+	case given("requests") && w.Requests < 1:
+		return errors.New("--requests must be at least 1")
+	}
+	return checkTimes(w)
+}
+
+func checkTimes(w record.Workload) error {
+	switch {
+	case w.Duration <= 0:
+		return errors.New("--duration must be above zero")
+	case w.Timeout <= 0:
+		return errors.New("--timeout must be above zero")
+	case time.Duration(max(w.Duration, w.Warmup, w.Timeout)) > maxSpan, w.Rate > 0 && float64(max(w.Requests, 1))/w.Rate > maxSpan.Seconds():
+		return errors.New("a trial cannot last over a year; shorten it, or raise --rate")
+	case w.Rate > 0 && w.Requests == 0 && w.Rate*w.Duration.Seconds() < 0.5:
+		return fmt.Errorf("at %g requests a second, a window of %v holds no request; raise --duration or use --requests", w.Rate, w.Duration)
+	}
+	return nil
+}
+
+// VariantSettings is a variant as it is being set, through its flags.
+type VariantSettings struct {
+	Flags *pflag.FlagSet
+	v     record.Variant
+}
+
+// NewVariantSettings returns the default variant.
+func NewVariantSettings(name string) *VariantSettings {
+	s := &VariantSettings{Flags: newFlagSet(), v: record.Variant{Name: name}}
+	f, v := s.Flags, &s.v
+	f.StringVar(&v.API, "api", "", "the server's API: "+strings.Join(wire.APINames(), ", ")+" (default chat, or what the URL ends in)")
+	f.StringVar(&v.Model, "model", "", "the model to ask for (default: ask the server)")
+	f.StringArrayVar(&v.Headers, "header", nil, "add a header, as 'Name: value'; may be repeated")
+	f.StringVar(&v.ExtraBody, "extra-body", "", "a JSON object of fields to add to each request; null removes one")
+	f.StringVar(&v.APIKeyEnv, "api-key-env", "", "the name of the environment variable that holds the API key")
+	f.StringVar(&v.CACert, "ca-cert", "", "a PEM file of the authority that signed the server's certificate")
+	f.BoolVar(&v.Insecure, "insecure", false, "do not check the server's certificate")
+	f.StringVar(&v.Transport, "transport", "", "how tokens are timed: kernel or portable (default kernel where it works)")
+	f.BoolVar(&v.NoProbe, "no-probe", false, "send nothing but the load: no model look-up and no calibration")
+	f.IntVar(&v.PID, "pid", 0, "sample this process and its descendants")
+	f.StringVar(&v.Process, "process", "", "sample the process tree with this name")
+	return s
+}
+
+// Resolve checks the settings, and returns the variant at that URL.
+func (s *VariantSettings) Resolve(url string) (record.Variant, error) {
+	v := s.v
+	v.URL = url
+	switch {
+	case v.Transport != "" && v.Transport != wire.Kernel && v.Transport != wire.Portable:
+		return v, fmt.Errorf("--transport must be %s or %s", wire.Kernel, wire.Portable)
+	case s.Flags.Changed("pid") && v.PID < 1:
+		return v, errors.New("--pid must be a process id, above 0")
+	case v.PID != 0 && v.Process != "":
+		return v, errors.New("give --pid or --process, not both")
+	}
+	endpoint, err := wire.NewEndpoint(v)
+	if err != nil {
+		return v, err
+	}
+	v.API = endpoint.API.Name
+	return v, nil
+}
+
+func checkSampleEvery(every record.Duration) error {
+	if time.Duration(every) < sample.MinPeriod {
+		return fmt.Errorf("--sample-every must be at least %v", sample.MinPeriod)
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package record
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// Explain returns a failed request's message, followed by what to try next.
+func Explain(kind ErrorKind, status int, message string) string {
+	message = strings.TrimRight(cmp.Or(message, string(kind)), ". ")
+	if next := nextStep(kind, status, strings.ToLower(message)); next != "" {
+		return message + ". " + next
+	}
+	return message
+}
+
+// IsOverContext reports whether a server's message says that a request does not fit its context.
+func IsOverContext(message string) bool {
+	return mentions(strings.ToLower(message), "context length", "context size", "context window", "context_length",
+		"max_model_len", "too long", "too many tokens", "must have less than", "`max_new_tokens` must be")
+}
+
+func nextStep(kind ErrorKind, status int, message string) string {
+	switch kind {
+	case ErrConnect:
+		return connectStep(message)
+	case ErrHTTPStatus, ErrServerError:
+		return statusStep(status, message)
+	case ErrTimeout:
+		return "Raise --timeout, or lower the load."
+	case ErrMalformed:
+		return "Check that the URL is that of an inference server, whether it is http or https, and --api."
+	case ErrClient:
+		return "Raise the limit on open files (ulimit -n), or lower the load."
+	case ErrTruncated, ErrTooLarge:
+		return "See the server's log."
+	default:
+		return ""
+	}
+}
+
+func connectStep(message string) string {
+	switch {
+	case mentions(message, "x509", "certificate"):
+		return "Name the server's authority with --ca-cert, or skip the check with --insecure."
+	case mentions(message, "does not look like a tls handshake", "http response to https client"):
+		return "The server speaks plain HTTP: use http:// in the URL."
+	case mentions(message, "no such host", "lookup "):
+		return "Check the host's name."
+	case mentions(message, "without replying"):
+		return "See the server's log, and check whether it wants https://."
+	}
+	return "Start the server, or check its host and port."
+}
+
+func statusStep(status int, message string) string {
+	switch {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return "Put a valid key in an environment variable, and name that with --api-key-env."
+	case IsOverContext(message):
+		return "Lower --input-tokens or --output-tokens, or start the server with a longer context."
+	case mentions(message, "https server", "https port"):
+		return "Use https:// in the URL."
+	case status/100 == 3:
+		return "Redirects are not followed: use that address as the URL."
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		return "The server is loading or at its limit: wait, or lower the load."
+	case status/100 == 4 && mentions(message, "model"):
+		return "Name one of the server's models with --model."
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		return "Check the URL's path (host:port alone is usually enough) and --api."
+	}
+	return "See the server's log."
+}
+
+func mentions(message string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}

@@ -1,0 +1,156 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+// trial shows one trial of requests in full.
+func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
+	variant, workload := plan.Variant(t.Variant), plan.Workload(t.Workload)
+	p.field("Server", "%s", describeServer(variant, t))
+	p.field("Load", "%s", describeLoad(workload))
+	p.requests(t)
+	if t.SuccessN > 0 {
+		p.blank()
+		p.latency(t)
+		p.blank()
+		p.field("Throughput", "%s, %s", number(t.RequestThroughputRPS, " requests/s"), number(t.OutputTokensPerS, " output tokens/s"))
+		p.field("Lengths", "%s", describeLengths(t))
+		p.slo(t, workload.SLO.IsZero())
+	}
+	p.resources(t.Resources)
+	p.field("Client", "%s", describeClient(t))
+}
+
+func describeServer(variant record.Variant, t *analysis.Trial) string {
+	text := fmt.Sprintf("%s, %s API", variant.URL, variant.API)
+	if t.Model != "" {
+		text += ", model " + t.Model
+	}
+	return text
+}
+
+func describeLoad(w record.Workload) string {
+	text := plural(w.Concurrency, "request") + " at a time"
+	if w.Rate > 0 {
+		text = fmt.Sprintf("%g requests/s (%s)", w.Rate, w.Arrival)
+	}
+	if w.Requests > 0 {
+		text += ", " + whole(w.Requests) + " in all"
+	} else {
+		text += " for " + w.Duration.String()
+	}
+	if w.Warmup > 0 {
+		text += ", after a warm-up of " + w.Warmup.String()
+	}
+	return text
+}
+
+func (p *page) requests(t *analysis.Trial) {
+	switch failed := t.CohortN - t.SuccessN; {
+	case t.CohortN == 0:
+		p.field("Requests", "none measured")
+	case failed == 0:
+		p.field("Requests", "%s measured, none failed", whole(t.CohortN))
+	default:
+		p.field("Requests", "%s measured, %s failed", whole(t.CohortN), whole(failed))
+	}
+	for _, failure := range t.Failures[:min(len(t.Failures), 5)] {
+		p.field("", "%s × %s: %s", whole(failure.N), failure.Kind, failure.Example)
+	}
+}
+
+func (p *page) latency(t *analysis.Trial) {
+	rows := [][]string{{"", "median ", "p95 ", "p99 ", "max"}}
+	thin := false
+	add := func(label string, s analysis.Series) {
+		cell := func(name string, value record.Number) string {
+			if slices.Contains(s.TooFewFor, name) {
+				thin = true
+				return milliseconds(value) + "*"
+			}
+			return milliseconds(value) + " "
+		}
+		rows = append(rows, []string{label, cell("p50", s.P50), cell("p95", s.P95), cell("p99", s.P99), milliseconds(s.Max)})
+	}
+	add("Time to first token (TTFT)", t.Successful.TTFT)
+	if t.FirstAnswer.N > 0 && t.FirstAnswer.Mean != t.Successful.TTFT.Mean {
+		add("  to first token after reasoning", t.FirstAnswer)
+	}
+	add("Time per output token (TPOT)", t.Successful.TPOT)
+	add("Gap between chunks (ITL)", t.ITL)
+	add("Whole request (E2E)", t.E2E)
+	p.table(1, rows)
+	if thin {
+		p.paragraph("* ", "too few requests to pin this percentile down")
+	}
+}
+
+func describeLengths(t *analysis.Trial) string {
+	text := tokenRange(t.InputTokens) + " tokens in"
+	if t.CachedTokens.N > 0 {
+		text += " (" + tokenRange(t.CachedTokens) + " cached)"
+	}
+	text += ", " + tokenRange(t.OutputTokens) + " out"
+	switch {
+	case t.Doubts.EstimatedN > 0:
+		text += ", estimated"
+	case t.ExactOutputN == t.SuccessN:
+		text += ", exactly as asked"
+	}
+	return text
+}
+
+func tokenRange(s analysis.Series) string {
+	switch {
+	case s.N == 0:
+		return missing
+	case s.Min == s.Max:
+		return whole(int(s.Min.Value))
+	}
+	return fmt.Sprintf("%s to %s, median %s", whole(int(s.Min.Value)), whole(int(s.Max.Value)), whole(int(s.P50.Value)))
+}
+
+func (p *page) slo(t *analysis.Trial, noneGiven bool) {
+	p.field("SLO", "%s of requests met it (%s to %s, with 95%% confidence): a goodput of %s",
+		percent(t.PassRate.Value), percent(t.PassRateLow.Value), percent(t.PassRateHigh.Value), number(t.GoodputRPS, " requests/s"))
+	var misses []string
+	for _, limit := range []struct{ reason, name string }{{analysis.ReasonTTFT, "TTFT"}, {analysis.ReasonTPOT, "TPOT"}, {analysis.ReasonE2E, "E2E"}} {
+		if n := t.FailureReasons[limit.reason]; n > 0 {
+			misses = append(misses, whole(n)+" missed on "+limit.name)
+		}
+	}
+	if len(misses) > 0 {
+		p.field("", "%s", strings.Join(misses, ", "))
+	}
+	if noneGiven && t.SLO.String() == record.DefaultSLO().String() {
+		p.field("", "the default: TTFT within 2 s (more for long prompts), TPOT within 50 ms; set your own with --slo")
+	} else {
+		p.field("", "%s", t.SLO)
+	}
+}
+
+func (p *page) resources(r analysis.Resources) {
+	if r.PeakRSSMB.Known {
+		p.field("Process", "%s of a core, at most %s resident", number(r.MeanCPUPct, "%"), number(r.PeakRSSMB, " MB"))
+	}
+}
+
+func describeClient(t *analysis.Trial) string {
+	text := "tokens timed by the kernel"
+	if reason := t.Record.TransportReason; reason != "" {
+		text = "tokens timed when read (the portable transport: " + reason + ")"
+	}
+	if t.ScheduleLag.N > 0 {
+		text += "; sends " + milliseconds(t.ScheduleLag.P99) + " late at p99"
+	}
+	if t.Client.CPUPct.Known {
+		text += "; " + number(t.Client.CPUPct, "%") + " of a core"
+	}
+	return text
+}

@@ -1,0 +1,131 @@
+package wire
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/go-faster/jx"
+
+	"loadcell/internal/record"
+)
+
+// event is what one event of a stream said, in any API's terms.
+type event struct {
+	// text is its content, reasoning and tool-call text, decoded, in order.
+	text      []byte
+	answer    bool
+	reasoning bool
+	finish    string
+	usage     Usage
+	failure   string
+	// identify asks for model and fingerprint, which cost an allocation each.
+	identify           bool
+	model, fingerprint string
+}
+
+// Usage holds the server's own token counts.
+type Usage struct {
+	Input, Cached, Output, Reasoning record.Count
+}
+
+// merge takes the counts that a later event gave: they are running totals.
+func (u *Usage) merge(later Usage) {
+	u.Input = cmp.Or(later.Input, u.Input)
+	u.Cached = cmp.Or(later.Cached, u.Cached)
+	u.Output = cmp.Or(later.Output, u.Output)
+	u.Reasoning = cmp.Or(later.Reasoning, u.Reasoning)
+}
+
+// The readers below are loose, as servers differ: a value of another type,
+// null above all, is passed over. Broken JSON is still an error.
+
+func eachField(d *jx.Decoder, visit func(d *jx.Decoder, key []byte) error) error {
+	if d.Next() != jx.Object {
+		return d.Skip()
+	}
+	return d.ObjBytes(visit)
+}
+
+func eachItem(d *jx.Decoder, visit func(d *jx.Decoder) error) error {
+	if d.Next() != jx.Array {
+		return d.Skip()
+	}
+	return d.Arr(visit)
+}
+
+// inField visits one field of an object.
+func inField(d *jx.Decoder, name string, visit func(d *jx.Decoder) error) error {
+	return eachField(d, func(d *jx.Decoder, key []byte) error {
+		if string(key) == name {
+			return visit(d)
+		}
+		return d.Skip()
+	})
+}
+
+func readString(d *jx.Decoder, into *string) (err error) {
+	if d.Next() != jx.String {
+		return d.Skip()
+	}
+	*into, err = d.Str()
+	return err
+}
+
+func readCount(d *jx.Decoder, into *record.Count) error {
+	if d.Next() != jx.Number {
+		return d.Skip()
+	}
+	count, err := d.Float64()
+	if count >= 0 && count <= math.MaxInt32 {
+		*into = record.Some(int(count))
+	}
+	return err
+}
+
+// readText adds a string to the event's text, and sets flag if it is not empty.
+func (ev *event) readText(d *jx.Decoder, flag *bool) (err error) {
+	if d.Next() != jx.String {
+		return d.Skip()
+	}
+	before := len(ev.text)
+	ev.text, err = d.StrAppend(ev.text)
+	*flag = *flag || len(ev.text) > before
+	return err
+}
+
+// readFailure reads an "error" value, which is null when all is well.
+func (ev *event) readFailure(d *jx.Decoder) error {
+	raw, err := d.Raw()
+	switch raw.String() {
+	case "null", "false", `""`, "{}":
+	default:
+		ev.failure = errorMessage(raw)
+	}
+	return err
+}
+
+// errorMessage finds the sentence in an error body: a bare string, or an
+// "error", "message" or "detail" at any depth. Anything else is kept whole.
+func errorMessage(body []byte) string {
+	var message string
+	var find func(d *jx.Decoder) error
+	find = func(d *jx.Decoder) error {
+		if d.Next() == jx.String && message == "" {
+			return readString(d, &message)
+		}
+		return eachField(d, func(d *jx.Decoder, key []byte) error {
+			switch string(key) {
+			case "message":
+				message = "" // says more than an "error": "Bad Request" beside it
+				return find(d)
+			case "error", "detail":
+				return find(d)
+			}
+			return d.Skip()
+		})
+	}
+	if find(jx.DecodeBytes(body)) != nil || message == "" {
+		return string(body)
+	}
+	return message
+}

@@ -1,0 +1,12 @@
+//go:build !linux
+
+package wire
+
+import (
+	"crypto/tls"
+	"errors"
+)
+
+func newKernelTransport(*Endpoint, *tls.Config) (transport, error) {
+	return nil, errors.New("only Linux gives the kernel's receive times")
+}

@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"cmp"
+
+	"github.com/go-faster/jx"
+
+	"loadcell/internal/record"
+)
+
+var chatAPI = &API{
+	Name: "chat", root: "/v1", path: "/chat/completions", decode: decodeOpenAI,
+	encode: func(body *bodyWriter, ask Ask) {
+		body.field("messages", func(w *jx.Encoder) {
+			w.Arr(func(w *jx.Encoder) {
+				w.Obj(func(w *jx.Encoder) {
+					w.Field("role", func(w *jx.Encoder) { w.Str("user") })
+					w.Field("content", func(w *jx.Encoder) { w.Str(ask.Prompt) })
+				})
+			})
+		})
+		encodeOpenAIOptions(body, ask)
+	},
+}
+
+var completionsAPI = &API{
+	Name: "completions", root: "/v1", path: "/completions", decode: decodeOpenAI,
+	encode: func(body *bodyWriter, ask Ask) {
+		body.field("prompt", func(w *jx.Encoder) { w.Str(ask.Prompt) })
+		encodeOpenAIOptions(body, ask)
+	},
+}
+
+func encodeOpenAIOptions(body *bodyWriter, ask Ask) {
+	length := func(w *jx.Encoder) { w.Int(ask.OutputTokens) }
+	body.field(ask.Dialect.CapField, length)
+	body.literal("stream", "true")
+	if ask.Dialect.StreamUsage {
+		body.literal("stream_options", `{"include_usage":true}`)
+	}
+	if ask.Dialect.Temperature {
+		body.literal("temperature", "0")
+	}
+	if ask.Dialect.IgnoreEOS {
+		body.literal("ignore_eos", "true")
+	}
+	if ask.Dialect.MinTokens {
+		body.field("min_tokens", length)
+	}
+}
+
+func decodeOpenAI(d *jx.Decoder, ev *event) error {
+	var flatError bool
+	var message string
+	var timedCache record.Count
+	err := d.ObjBytes(func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "choices":
+			return eachItem(d, ev.readChoice)
+		case "usage":
+			return ev.readOpenAIUsage(d)
+		case "timings": // older llama.cpp gives its cached count only here
+			return inField(d, "cache_n", func(d *jx.Decoder) error { return readCount(d, &timedCache) })
+		case "error":
+			return ev.readFailure(d)
+		case "object": // TensorRT-LLM and older vLLM send flat errors
+			raw, err := d.Raw()
+			flatError = string(raw) == `"error"`
+			return err
+		case "message":
+			return readString(d, &message)
+		case "model":
+			if ev.identify {
+				return readString(d, &ev.model)
+			}
+		case "system_fingerprint":
+			if ev.identify {
+				return readString(d, &ev.fingerprint)
+			}
+		}
+		return d.Skip()
+	})
+	ev.usage.Cached = cmp.Or(ev.usage.Cached, timedCache)
+	if flatError {
+		ev.failure = cmp.Or(ev.failure, message, "the server sent an error without a message")
+	}
+	if ev.finish == "abort" || ev.finish == "error" {
+		ev.failure = cmp.Or(ev.failure, "the server ended the reply with the finish reason "+ev.finish)
+	}
+	return err
+}
+
+func (ev *event) readChoice(d *jx.Decoder) error {
+	return eachField(d, func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "delta":
+			return eachField(d, ev.readDeltaField)
+		case "text":
+			return ev.readText(d, &ev.answer)
+		case "finish_reason":
+			return readString(d, &ev.finish)
+		}
+		return d.Skip()
+	})
+}
+
+func (ev *event) readDeltaField(d *jx.Decoder, key []byte) error {
+	switch string(key) {
+	case "content":
+		if d.Next() == jx.Array {
+			return d.Arr(func(d *jx.Decoder) error {
+				return inField(d, "text", func(d *jx.Decoder) error { return ev.readText(d, &ev.answer) })
+			})
+		}
+		return ev.readText(d, &ev.answer)
+	case "refusal":
+		return ev.readText(d, &ev.answer)
+	case "reasoning", "reasoning_content":
+		// Some vLLM versions send the same text under both names.
+		if !ev.reasoning {
+			return ev.readText(d, &ev.reasoning)
+		}
+	case "tool_calls":
+		return eachItem(d, func(d *jx.Decoder) error { return inField(d, "function", ev.readFunction) })
+	case "function_call":
+		return ev.readFunction(d)
+	}
+	return d.Skip()
+}
+
+func (ev *event) readFunction(d *jx.Decoder) error {
+	// The name goes first whatever the order of the keys, so that the hash is the same.
+	var name, arguments string
+	err := eachField(d, func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "name":
+			return readString(d, &name)
+		case "arguments":
+			return readString(d, &arguments)
+		}
+		return d.Skip()
+	})
+	ev.text = append(append(ev.text, name...), arguments...)
+	ev.answer = ev.answer || name != "" || arguments != ""
+	return err
+}
+
+func (ev *event) readOpenAIUsage(d *jx.Decoder) error {
+	usage := &ev.usage
+	err := eachField(d, func(d *jx.Decoder, key []byte) error {
+		switch string(key) {
+		case "prompt_tokens":
+			return readCount(d, &usage.Input)
+		case "completion_tokens":
+			return readCount(d, &usage.Output)
+		case "reasoning_tokens":
+			return readCount(d, &usage.Reasoning)
+		case "prompt_tokens_details":
+			return inField(d, "cached_tokens", func(d *jx.Decoder) error { return readCount(d, &usage.Cached) })
+		case "completion_tokens_details":
+			return inField(d, "reasoning_tokens", func(d *jx.Decoder) error { return readCount(d, &usage.Reasoning) })
+		}
+		return d.Skip()
+	})
+	// Ollama puts a usage of zeros in every chunk before the real one.
+	if usage.Input.Value == 0 && usage.Output.Value == 0 {
+		*usage = Usage{}
+	}
+	return err
+}

@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// pool holds idle connections, oldest first, with no limit on their number.
+type pool struct {
+	mu   sync.Mutex
+	idle []*socket
+	// trusted is set once a connection has outlived settleFor.
+	trusted bool
+}
+
+func (p *pool) put(sock *socket) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sock.idleSince = time.Now()
+	p.idle = append(p.idle, sock)
+}
+
+// take returns the most recently used connection that is still open, or nil.
+func (p *pool) take() *socket {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 && time.Since(p.idle[0].idleSince) > maxIdle {
+		p.idle[0].close()
+		p.idle = p.idle[1:]
+	}
+	for i := len(p.idle) - 1; i >= 0; i-- {
+		sock := p.idle[i]
+		if !p.trusted && time.Since(sock.idleSince) < settleFor {
+			continue
+		}
+		p.idle = slices.Delete(p.idle, i, i+1)
+		if sock.isQuiet() {
+			p.trusted = true
+			return sock
+		}
+		sock.close()
+	}
+	return nil
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, sock := range p.idle {
+		sock.close()
+	}
+	p.idle = nil
+}

@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+)
+
+// maxEventBytes limits one event.
+const maxEventBytes = 16 << 20
+
+var errEventTooLarge = errors.New("an event is over the limit of 16 MiB")
+
+// eventSink takes whole events. The data is only valid during the call.
+type eventSink interface {
+	event(data []byte, isError bool)
+}
+
+// sseReader splits a byte stream into server-sent events. It is pushed bytes,
+// rather than reading them, so that one goroutine can serve every stream.
+type sseReader struct {
+	// line is the start of a line whose end has not arrived.
+	line    []byte
+	data    []byte
+	hasData bool
+	isError bool
+	afterCR bool
+	started bool
+}
+
+func (r *sseReader) feed(input []byte, sink eventSink) error {
+	for len(input) > 0 {
+		if r.afterCR && input[0] == '\n' {
+			input = input[1:]
+		}
+		r.afterCR = false
+		end := lineEnd(input)
+		if len(r.data)+len(r.line)+end > maxEventBytes {
+			return errEventTooLarge
+		}
+		if end == len(input) {
+			r.line = append(r.line, input...)
+			break
+		}
+		line := input[:end]
+		if len(r.line) > 0 {
+			line = append(r.line, line...)
+			r.line = line[:0]
+		}
+		r.afterCR, input = input[end] == '\r', input[end+1:]
+		r.readLine(line, sink)
+	}
+	return nil
+}
+
+// lineEnd returns the index of the first CR or LF, or the length.
+func lineEnd(input []byte) int {
+	end := bytes.IndexByte(input, '\n')
+	if end < 0 {
+		end = len(input)
+	}
+	if cr := bytes.IndexByte(input[:end], '\r'); cr >= 0 {
+		return cr
+	}
+	return end
+}
+
+func (r *sseReader) readLine(line []byte, sink eventSink) {
+	if !r.started {
+		line, r.started = bytes.TrimPrefix(line, []byte("\uFEFF")), true
+	}
+	if len(line) == 0 {
+		if r.hasData {
+			sink.event(r.data, r.isError)
+		}
+		r.data, r.hasData, r.isError = r.data[:0], false, false
+		return
+	}
+	name, value, _ := bytes.Cut(line, []byte(":"))
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(name) {
+	case "event":
+		r.isError = string(value) == "error"
+	case "error": // older llama.cpp sends its errors in a field of this name
+		r.isError = true
+		fallthrough
+	case "data":
+		if r.hasData {
+			r.data = append(r.data, '\n')
+		}
+		r.data, r.hasData = append(r.data, value...), true
+	}
+}
+
+// flush delivers a last event that the server did not end with a blank line.
+func (r *sseReader) flush(sink eventSink) {
+	if len(r.line) > 0 {
+		r.readLine(r.line, sink)
+		r.line = nil
+	}
+	r.readLine(nil, sink)
+}

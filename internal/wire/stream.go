@@ -1,0 +1,315 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/go-faster/jx"
+
+	"loadcell/internal/record"
+)
+
+const (
+	maxReplyBytes = 256 << 20
+	// maxChunks keeps a request's record, with its gaps, within one input line.
+	maxChunks = 2_000_000
+	// keptBodyBytes is how much is kept of a body that is not a stream.
+	keptBodyBytes = 16 << 10
+)
+
+// Reply is what happened to a call. A time that never came is zero.
+type Reply struct {
+	Sent, FirstToken, FirstAnswer, LastToken, Completed time.Time
+	// Connected is when a new connection was ready; zero if it was Reused or never made.
+	Connected time.Time
+	Reused    bool
+
+	// Chunks counts the events that carried text, and GapsUS has the gaps between them.
+	Chunks, SharedChunks, ReadTimedChunks int
+	GapsUS                                []uint32
+	StreamedReasoning                     bool
+	Usage                                 Usage
+	OutputSHA256                          [sha256.Size]byte
+	Text                                  []byte
+	Model, Fingerprint                    string
+
+	// Status is zero when no HTTP response came.
+	Status       int
+	FinishReason string
+	// ErrorKind is empty for a success.
+	ErrorKind record.ErrorKind
+	Error     string
+}
+
+// arrival is when some bytes reached this machine.
+type arrival struct {
+	at         time.Time
+	fromKernel bool
+}
+
+func arrivedNow() arrival { return arrival{at: time.Now()} }
+
+// stream turns one response, pushed in pieces, into a Reply. One goroutine at
+// a time may use it. After it has ended, it ignores what it is given.
+type stream struct {
+	api       *API
+	keepText  bool
+	maxChunks int
+	timeout   time.Duration
+	done      func(*Reply)
+
+	reply Reply
+	ended bool
+	now   arrival
+	// textInRead says that the current read has already had a chunk with text.
+	textInRead bool
+
+	events  sseReader
+	decoder jx.Decoder
+	current event
+	hash    hash.Hash
+
+	bodyBytes int
+	// bodyStart is kept until the body proves to be a stream.
+	bodyStart []byte
+	sawEvent  bool
+	location  string
+	// flushing says that the body has ended, so a broken event was cut off.
+	flushing bool
+}
+
+func newStream(api *API, call Call, done func(*Reply)) *stream {
+	return &stream{
+		api: api, keepText: call.KeepText, maxChunks: cmp.Or(call.MaxChunks, maxChunks),
+		timeout: call.Timeout, done: done, hash: sha256.New(),
+	}
+}
+
+// begin marks the moment when sending began, and returns when the call times out.
+func (s *stream) begin() (deadline time.Time) {
+	s.reply.Sent = time.Now()
+	s.now.at = s.reply.Sent
+	return s.reply.Sent.Add(s.timeout)
+}
+
+// arrived sets the time of what follows. Times never run backwards.
+func (s *stream) arrived(a arrival) {
+	if a.at.Before(s.now.at) {
+		a.at = s.now.at
+	}
+	s.now, s.textInRead = a, false
+}
+
+func (s *stream) head(status int, header http.Header) {
+	s.reply.Status, s.location = status, header.Get("Location")
+	if encoding := header.Get("Content-Encoding"); s.accepted() && encoding != "" && encoding != "identity" {
+		s.fail(record.ErrMalformed, "the reply is compressed ("+encoding+"), which hides token times; turn compression off in the server or its proxy")
+	}
+}
+
+func (s *stream) accepted() bool { return s.reply.Status/100 == 2 }
+
+func (s *stream) body(data []byte) {
+	if s.ended {
+		return
+	}
+	if !s.sawEvent {
+		s.bodyStart = append(s.bodyStart, data[:min(len(data), keptBodyBytes-len(s.bodyStart))]...)
+	}
+	s.bodyBytes += len(data)
+	switch {
+	case !s.accepted():
+		if s.bodyBytes >= keptBodyBytes {
+			s.failStatus()
+		}
+	case s.bodyBytes > maxReplyBytes:
+		s.fail(record.ErrTooLarge, "the reply is over the limit of 256 MiB")
+	default:
+		if err := s.events.feed(data, s); err != nil {
+			s.fail(record.ErrTooLarge, err.Error())
+		}
+	}
+}
+
+func (s *stream) event(data []byte, isError bool) {
+	data = bytes.TrimSpace(data)
+	if s.ended || (len(data) == 0 && !isError) {
+		return
+	}
+	s.sawEvent, s.bodyStart = true, nil
+	if isError {
+		s.fail(record.ErrServerError, cmp.Or(errorMessage(data), "the server sent an error without a message"))
+		return
+	}
+	if string(data) == "[DONE]" {
+		s.finish()
+		return
+	}
+	ev := &s.current
+	*ev = event{text: ev.text[:0], identify: s.reply.Chunks == 0}
+	s.decoder.ResetBytes(data)
+	if s.api.decode(&s.decoder, ev) != nil || !errors.Is(s.decoder.Skip(), io.EOF) {
+		if s.flushing {
+			s.fail(record.ErrTruncated, "the stream ended in the middle of an event")
+		} else {
+			s.fail(record.ErrMalformed, "an event is not a JSON object: "+string(data[:min(len(data), keptBodyBytes)]))
+		}
+		return
+	}
+	s.apply(ev)
+}
+
+func (s *stream) apply(ev *event) {
+	r := &s.reply
+	if ev.identify {
+		r.Model, r.Fingerprint = cmp.Or(ev.model, r.Model), cmp.Or(ev.fingerprint, r.Fingerprint)
+	}
+	if len(ev.text) > 0 {
+		s.chunk(ev)
+	}
+	r.Usage.merge(ev.usage)
+	r.FinishReason = cmp.Or(ev.finish, r.FinishReason)
+	switch {
+	case ev.failure != "":
+		s.fail(record.ErrServerError, ev.failure)
+	case r.Chunks > s.maxChunks:
+		s.fail(record.ErrTooLarge, fmt.Sprintf("the reply is over the limit of %d chunks", s.maxChunks))
+	}
+}
+
+func (s *stream) chunk(ev *event) {
+	r, at := &s.reply, s.now.at
+	if r.Chunks == 0 {
+		r.FirstToken = at
+	} else {
+		// Gaps between rounded offsets add up to the span exactly.
+		gap := at.Sub(r.FirstToken).Microseconds() - r.LastToken.Sub(r.FirstToken).Microseconds()
+		r.GapsUS = append(r.GapsUS, uint32(min(gap, math.MaxUint32)))
+	}
+	if ev.answer && r.FirstAnswer.IsZero() {
+		r.FirstAnswer = at
+	}
+	if s.textInRead {
+		r.SharedChunks++
+	}
+	if !s.now.fromKernel {
+		r.ReadTimedChunks++
+	}
+	r.Chunks, r.LastToken, s.textInRead = r.Chunks+1, at, true
+	r.StreamedReasoning = r.StreamedReasoning || ev.reasoning
+	s.hash.Write(ev.text)
+	if s.keepText {
+		r.Text = append(r.Text, ev.text...)
+	}
+}
+
+// end says that the body ended cleanly.
+func (s *stream) end() {
+	if s.ended {
+		return
+	}
+	if !s.accepted() {
+		s.failStatus()
+		return
+	}
+	s.flushing = true
+	s.events.flush(s)
+	start := bytes.TrimSpace(s.bodyStart)
+	switch {
+	case s.reply.FinishReason != "":
+		s.finish()
+	case len(start) == 0 || start[0] == ':':
+		s.fail(record.ErrTruncated, "the stream ended with no finish reason and no terminator")
+	default:
+		var whole event
+		if s.api.decode(jx.DecodeBytes(start), &whole) == nil && whole.failure != "" {
+			s.fail(record.ErrServerError, whole.failure)
+		}
+		s.fail(record.ErrMalformed, "the reply is not an event stream: "+string(start))
+	}
+}
+
+// errBadHTTP marks a response that breaks the protocol.
+var errBadHTTP = errors.New("the reply is not valid HTTP/1.1")
+
+// broke says that the call ended in err, at any stage.
+func (s *stream) broke(err error) {
+	switch {
+	case errors.Is(err, context.Canceled):
+		s.fail(record.ErrCancelled, "the trial was stopped")
+	case s.reply.Status != 0 && !s.accepted():
+		s.failStatus()
+	case errors.Is(err, context.DeadlineExceeded):
+		s.fail(record.ErrTimeout, fmt.Sprintf("the reply did not end within the timeout of %v", s.timeout))
+	case isClientFault(err):
+		s.fail(record.ErrClient, err.Error())
+	case errors.Is(err, errBadHTTP):
+		s.fail(record.ErrMalformed, err.Error())
+	case s.reply.Status != 0:
+		s.fail(record.ErrTruncated, "the connection broke in mid-reply: "+err.Error())
+	case s.reply.Reused:
+		s.fail(record.ErrConnect, "the server closed a reused connection without replying: "+err.Error())
+	case !s.reply.Connected.IsZero():
+		s.fail(record.ErrConnect, "the server closed the connection without replying: "+err.Error())
+	default:
+		s.fail(record.ErrConnect, err.Error())
+	}
+}
+
+// isClientFault reports whether this machine ran out of descriptors, ports or memory.
+func isClientFault(err error) bool {
+	exhausted := []error{syscall.EMFILE, syscall.ENFILE, syscall.ENOBUFS, syscall.ENOMEM, syscall.ENOSPC}
+	if slices.ContainsFunc(exhausted, func(target error) bool { return errors.Is(err, target) }) {
+		return true
+	}
+	// For an IPv6 address the same error more often means that there is no IPv6.
+	dial, ok := errors.AsType[*net.OpError](err)
+	if !ok || !errors.Is(err, syscall.EADDRNOTAVAIL) {
+		return false
+	}
+	address, ok := dial.Addr.(*net.TCPAddr)
+	return ok && address.IP.To4() != nil
+}
+
+func (s *stream) failStatus() {
+	message := errorMessage(bytes.TrimSpace(s.bodyStart))
+	if s.location != "" && s.reply.Status/100 == 3 {
+		message = "redirected to " + s.location
+	}
+	s.fail(record.ErrHTTPStatus, fmt.Sprintf("HTTP %d: %s", s.reply.Status, cmp.Or(message, http.StatusText(s.reply.Status))))
+}
+
+func (s *stream) fail(kind record.ErrorKind, message string) {
+	if !s.ended {
+		s.reply.ErrorKind, s.reply.Error = kind, message
+		s.finish()
+	}
+}
+
+func (s *stream) finish() {
+	if s.ended {
+		return
+	}
+	s.ended = true
+	reply := s.reply
+	reply.Completed = s.now.at
+	s.hash.Sum(reply.OutputSHA256[:0])
+	s.done(&reply)
+}
+
+// reusable reports whether the server is about to end the response by itself.
+func (s *stream) reusable() bool {
+	return s.reply.ErrorKind == "" || s.reply.ErrorKind == record.ErrHTTPStatus
+}

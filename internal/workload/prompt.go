@@ -1,0 +1,66 @@
+package workload
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+
+	"loadcell/internal/record"
+)
+
+// vocabulary has common words of one length, which tokenizers count alike. A
+// prompt's token count then depends on how many words it has, not on which.
+var vocabulary = strings.Fields(`
+	also back been book both call came care city come down draw each even farm find
+	fish food form four from give good grow hand hard have head hear help here high
+	home idea just keep kind know land last late left life like line live long look
+	made make many mean more most move much must name near need next once only open
+	over page part play read real room said same seem show side some stop such take
+	tell than that them then they this time tree turn very walk want well went were`)
+
+const (
+	vocabularySize = 96
+	nonceWords     = 9
+	// nonceSpace is vocabularySize to the power of nonceWords.
+	nonceSpace = 692533995824480256
+	// nonceStride shares no factor with vocabularySize, so stepping by it repeats
+	// a first word only after all 96, a first pair only after 96², and so on.
+	nonceStride = 1_000_003
+)
+
+// nonceOf returns a number that differs for every index.
+func nonceOf(base uint64, index int) uint64 {
+	return (base%nonceSpace + uint64(index)*nonceStride) % nonceSpace
+}
+
+// prompt returns that many words: the nonce first, then random ones. Each has a
+// space before it, the first too, since that is the form that is one token.
+func prompt(words int, nonce uint64, random *rand.Rand) string {
+	var text strings.Builder
+	text.Grow(words * len(" word"))
+	for i := range words {
+		choice := random.Uint64N(vocabularySize)
+		if i < nonceWords {
+			choice, nonce = nonce%vocabularySize, nonce/vocabularySize
+		}
+		text.WriteByte(' ')
+		text.WriteString(vocabulary[choice])
+	}
+	return text.String()
+}
+
+// WordsFor returns how many words make a prompt of that many tokens, as nearly
+// as can be. Uncalibrated, a word is taken for a token.
+func WordsFor(tokens int, calibration record.Calibration) int {
+	if calibration.PerWord == 0 {
+		return tokens
+	}
+	return max(1, int(math.Round((float64(tokens)-calibration.Overhead)/calibration.PerWord)))
+}
+
+// ProbePrompt returns a prompt that shares no prefix with one of any trial. The
+// probes of a run are told apart by their number.
+func ProbePrompt(words int, runNonce string, number int) string {
+	base := digest("probe " + runNonce)
+	return prompt(words, nonceOf(base, number), rand.New(rand.NewPCG(base, scramble(uint64(number)))))
+}
