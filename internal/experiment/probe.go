@@ -3,6 +3,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -60,9 +61,12 @@ func pause(ctx context.Context, length time.Duration) error {
 
 func (p *prober) run(ctx context.Context) error {
 	listing, cancel := context.WithTimeout(ctx, min(listTimeout, time.Duration(p.workload.Timeout)))
-	// If listing fails for a reason that matters, the first request says so better.
-	models, _ := p.client.Models(listing)
+	models, err := p.client.Models(listing)
 	cancel()
+	// If listing fails for any other reason that matters, the first request says so better.
+	if errors.Is(err, wire.ErrSilent) {
+		return unmeasuredf("%s: %w. Check its host and port, and whether it is http or https.", p.client.Endpoint, err)
+	}
 	if p.server.Model == "" && len(models) > 0 {
 		if p.server.Model = models[0]; len(models) > 1 {
 			p.note("the server has %d models and the first, %q, was measured; choose with --model", len(models), models[0])

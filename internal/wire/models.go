@@ -3,14 +3,25 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 )
+
+// ErrSilent means that no connection, or no TLS handshake, was made in time.
+var ErrSilent = errors.New("the server did not answer")
 
 // Models asks the server which models it has.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	response, err := c.control.Do(c.Endpoint.newRequest(ctx, c.Endpoint.sibling("/models"), nil))
+	if errors.Is(err, context.DeadlineExceeded) && !connected.Load() {
+		return nil, ErrSilent
+	}
 	if err != nil {
 		return nil, plainHTTPError(err)
 	}
