@@ -15,9 +15,13 @@ type event struct {
 	text      []byte
 	answer    bool
 	reasoning bool
-	finish    string
-	usage     Usage
-	failure   string
+	// texts counts the strings that text came from, and rawText is the last of
+	// them as it stands in the event, without its quotes.
+	texts   int
+	rawText []byte
+	finish  string
+	usage   Usage
+	failure string
 	// identify asks for model and fingerprint, which cost an allocation each.
 	identify           bool
 	model, fingerprint string
@@ -83,13 +87,16 @@ func readCount(d *jx.Decoder, into *record.Count) error {
 }
 
 // readText adds a string to the event's text, and sets flag if it is not empty.
-func (ev *event) readText(d *jx.Decoder, flag *bool) (err error) {
+func (ev *event) readText(d *jx.Decoder, flag *bool) error {
 	if d.Next() != jx.String {
 		return d.Skip()
 	}
-	before := len(ev.text)
-	ev.text, err = d.StrAppend(ev.text)
-	*flag = *flag || len(ev.text) > before
+	raw, err := d.Raw()
+	if err != nil || len(raw) == len(`""`) {
+		return err
+	}
+	*flag, ev.texts, ev.rawText = true, ev.texts+1, raw[1:len(raw)-1]
+	ev.text, err = jx.DecodeBytes(raw).StrAppend(ev.text)
 	return err
 }
 

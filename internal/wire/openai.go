@@ -140,8 +140,10 @@ func (ev *event) readFunction(d *jx.Decoder) error {
 		}
 		return d.Skip()
 	})
-	ev.text = append(append(ev.text, name...), arguments...)
-	ev.answer = ev.answer || name != "" || arguments != ""
+	if name != "" || arguments != "" {
+		ev.text = append(append(ev.text, name...), arguments...)
+		ev.answer, ev.texts, ev.rawText = true, ev.texts+1, nil
+	}
 	return err
 }
 

@@ -16,16 +16,6 @@ import (
 	"loadcell/internal/alarm"
 )
 
-// Waking up costs more than reading, so the poller lets tokens gather between
-// rounds. Two chunks that wait in one socket share a time, so the pause must
-// stay under the gap between a stream's tokens. With pausePerStream it does,
-// whenever all streams together bring under 125,000 chunks a second.
-const (
-	pausePerStream = 8 * time.Microsecond
-	shortestPause  = 100 * time.Microsecond
-	longestPause   = 2 * time.Millisecond
-)
-
 // exchange is a socket that awaits a reply.
 type exchange struct {
 	sock     *socket
@@ -52,6 +42,7 @@ type poller struct {
 	mu        sync.Mutex
 	exchanges map[int32]*exchange
 	clock     *stampClock
+	pace      pace
 	receiver  receiver
 	plaintext [32 << 10]byte
 	ready     [256]unix.EpollEvent
@@ -111,14 +102,13 @@ func (p *poller) run() {
 	defer close(p.stopped)
 	for {
 		began := time.Now()
-		ready, streams := p.round()
-		pause := min(time.Duration(streams)*pausePerStream, longestPause)
+		ready, pause := p.round()
 		switch {
 		case ready == 0:
 			if p.awaitReadable() != nil {
 				return
 			}
-		case ready < len(p.ready) && pause >= shortestPause && time.Since(began) < pause:
+		case ready < len(p.ready) && time.Since(began) < pause:
 			p.alarm.SleepUntil(began.Add(pause))
 		default:
 			runtime.Gosched() // on one core, a request may be due
@@ -126,17 +116,21 @@ func (p *poller) run() {
 	}
 }
 
-// round reads once from each socket that is ready.
-func (p *poller) round() (ready, streams int) {
+// round reads once from each socket that is ready, and says how long the next may wait.
+func (p *poller) round() (ready int, pause time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ready = pollNow(uintptr(p.epoll), p.ready[:])
+	chunks, shared := 0, 0
 	for _, event := range p.ready[:ready] {
 		if x := p.exchanges[event.Fd]; x != nil {
+			reply := &x.stream.reply
+			chunks, shared = chunks-reply.Chunks, shared-reply.SharedChunks
 			p.read(x)
+			chunks, shared = chunks+reply.Chunks, shared+reply.SharedChunks
 		}
 	}
-	return ready, len(p.exchanges)
+	return ready, p.pace.next(len(p.exchanges), chunks, shared)
 }
 
 func pollNow(epoll uintptr, events []unix.EpollEvent) int {

@@ -79,6 +79,9 @@ func (r *responseReader) feed(input []byte, sink responseSink) error {
 // feedLine takes input up to its first line end and returns the rest.
 func (r *responseReader) feedLine(input []byte, sink responseSink) (rest []byte, err error) {
 	part, rest, whole := bytes.Cut(input, []byte("\n"))
+	if whole && r.state != inHead && len(r.pending) == 0 && len(part) <= maxChunkLineBytes {
+		return rest, r.readFraming(bytes.TrimSuffix(part, []byte("\r")), sink)
+	}
 	r.pending = append(r.pending, part...)
 	limit := maxChunkLineBytes
 	if r.state == inHead {

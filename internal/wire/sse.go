@@ -46,6 +46,12 @@ func (r *sseReader) feed(input []byte, sink eventSink) error {
 			line = append(r.line, line...)
 			r.line = line[:0]
 		}
+		// The usual event is one line of data and a blank line, and needs no copy.
+		if r.started && !r.hasData && bytes.HasPrefix(line, []byte("data: ")) && bytes.HasPrefix(input[end:], []byte("\n\n")) {
+			sink.event(line[len("data: "):], r.isError)
+			r.isError, input = false, input[end+2:]
+			continue
+		}
 		r.afterCR, input = input[end] == '\r', input[end+1:]
 		r.readLine(line, sink)
 	}

@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -76,10 +77,9 @@ type stream struct {
 	// textInRead says that the current read has already had a chunk with text.
 	textInRead bool
 
-	events  sseReader
-	decoder jx.Decoder
-	current event
-	hash    hash.Hash
+	events sseReader
+	repeat repeat
+	hash   hash.Hash
 
 	bodyBytes int
 	// bodyStart is kept until the body proves to be a stream.
@@ -157,10 +157,29 @@ func (s *stream) event(data []byte, isError bool) {
 		s.finish()
 		return
 	}
-	ev := &s.current
+	if text := s.repeat.match(data); text != nil {
+		s.chunk(text, s.repeat.answer, s.repeat.reasoning)
+		return
+	}
+	s.parse(data)
+}
+
+// scratch is what parsing one event needs. Streams share them, which keeps
+// each stream small and the scratch in the processor's cache.
+type scratch struct {
+	decoder jx.Decoder
+	event   event
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func (s *stream) parse(data []byte) {
+	work := scratches.Get().(*scratch)
+	defer scratches.Put(work)
+	ev := &work.event
 	*ev = event{text: ev.text[:0], identify: s.reply.Chunks == 0}
-	s.decoder.ResetBytes(data)
-	if s.api.decode(&s.decoder, ev) != nil || !errors.Is(s.decoder.Skip(), io.EOF) {
+	work.decoder.ResetBytes(data)
+	if s.api.decode(&work.decoder, ev) != nil || !errors.Is(work.decoder.Skip(), io.EOF) {
 		if s.flushing {
 			s.fail(record.ErrTruncated, "the stream ended in the middle of an event")
 		} else {
@@ -168,6 +187,7 @@ func (s *stream) event(data []byte, isError bool) {
 		}
 		return
 	}
+	s.repeat.learn(data, ev)
 	s.apply(ev)
 }
 
@@ -177,19 +197,16 @@ func (s *stream) apply(ev *event) {
 		r.Model, r.Fingerprint = cmp.Or(ev.model, r.Model), cmp.Or(ev.fingerprint, r.Fingerprint)
 	}
 	if len(ev.text) > 0 {
-		s.chunk(ev)
+		s.chunk(ev.text, ev.answer, ev.reasoning)
 	}
 	r.Usage.merge(ev.usage)
 	r.FinishReason = cmp.Or(ev.finish, r.FinishReason)
-	switch {
-	case ev.failure != "":
+	if ev.failure != "" {
 		s.fail(record.ErrServerError, ev.failure)
-	case r.Chunks > s.maxChunks:
-		s.fail(record.ErrTooLarge, fmt.Sprintf("the reply is over the limit of %d chunks", s.maxChunks))
 	}
 }
 
-func (s *stream) chunk(ev *event) {
+func (s *stream) chunk(text []byte, answer, reasoning bool) {
 	r, at := &s.reply, s.now.at
 	if r.Chunks == 0 {
 		r.FirstToken = at
@@ -198,7 +215,7 @@ func (s *stream) chunk(ev *event) {
 		gap := at.Sub(r.FirstToken).Microseconds() - r.LastToken.Sub(r.FirstToken).Microseconds()
 		r.GapsUS = append(r.GapsUS, uint32(min(gap, math.MaxUint32)))
 	}
-	if ev.answer && r.FirstAnswer.IsZero() {
+	if answer && r.FirstAnswer.IsZero() {
 		r.FirstAnswer = at
 	}
 	if s.textInRead {
@@ -208,10 +225,13 @@ func (s *stream) chunk(ev *event) {
 		r.ReadTimedChunks++
 	}
 	r.Chunks, r.LastToken, s.textInRead = r.Chunks+1, at, true
-	r.StreamedReasoning = r.StreamedReasoning || ev.reasoning
-	s.hash.Write(ev.text)
+	r.StreamedReasoning = r.StreamedReasoning || reasoning
+	s.hash.Write(text)
 	if s.keepText {
-		r.Text = append(r.Text, ev.text...)
+		r.Text = append(r.Text, text...)
+	}
+	if r.Chunks > s.maxChunks {
+		s.fail(record.ErrTooLarge, fmt.Sprintf("the reply is over the limit of %d chunks", s.maxChunks))
 	}
 }
 
