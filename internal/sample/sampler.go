@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -27,6 +28,10 @@ type Sampler struct {
 	stopOnce sync.Once
 }
 
+// baselineSource is a source that Start waits for in spite of its floor, because
+// its reading before the load is what later ones are compared with.
+type baselineSource interface{ givesBaseline() }
+
 // Start reads each source at the period every, or at the source's floor if that
 // is slower, and takes over closing it. Times are seconds since origin. It
 // returns once the fast sources have given a first reading, flagged Baseline. A
@@ -46,7 +51,7 @@ func startPaced(pace func(time.Duration) pacer, origin time.Time, every time.Dur
 	patience, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
 	for _, f := range s.feeds {
-		if f.source.Floor() == 0 {
+		if _, wanted := f.source.(baselineSource); wanted || f.source.Floor() == 0 {
 			await(patience, f.firstRead)
 		}
 	}
@@ -139,7 +144,7 @@ func (f *feed) read(ctx context.Context, first bool) bool {
 		return false
 	case err != nil:
 		f.Unavailable(f.name+" readings", err)
-	case sample != record.Sample{}:
+	case !reflect.ValueOf(&sample).Elem().IsZero():
 		f.deliver(sample, first)
 	}
 	return true
