@@ -19,7 +19,8 @@ func Explain(kind ErrorKind, status int, message string) string {
 // IsOverContext reports whether a server's message says that a request does not fit its context.
 func IsOverContext(message string) bool {
 	return mentions(strings.ToLower(message), "context length", "context size", "context window", "context_length",
-		"max_model_len", "too long", "too many tokens", "must have less than", "`max_new_tokens` must be")
+		"max_model_len", "maximum model length", "is too long", "prompt too long", "input too long",
+		"too many tokens", "must have less than", "`max_new_tokens` must be")
 }
 
 func nextStep(kind ErrorKind, status int, message string) string {
@@ -59,7 +60,7 @@ func statusStep(status int, message string) string {
 	switch {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return "Put a valid key in an environment variable, and name that with --api-key-env."
-	case IsOverContext(message):
+	case status != http.StatusTooManyRequests && IsOverContext(message):
 		return "Lower --input-tokens or --output-tokens, or start the server with a longer context."
 	case mentions(message, "https server", "https port"):
 		return "Use https:// in the URL."
@@ -67,12 +68,22 @@ func statusStep(status int, message string) string {
 		return "Redirects are not followed: use that address as the URL."
 	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
 		return "The server is loading or at its limit: wait, or lower the load."
-	case status/100 == 4 && mentions(message, "model"):
+	case status == http.StatusRequestEntityTooLarge:
+		return "Lower --input-tokens, or raise the limit on a request's size in the server or its proxy."
+	case status/100 == 4 && isAboutModelName(status, message):
 		return "Name one of the server's models with --model."
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		return "Check the URL's path (host:port alone is usually enough) and --api."
+	case status == http.StatusBadRequest || status == http.StatusUnprocessableEntity:
+		return "Check --api, or change the request's fields with --extra-body."
 	}
 	return "See the server's log."
+}
+
+// isAboutModelName tells a wrong or missing name from a field that "this model" does not take.
+func isAboutModelName(status int, message string) bool {
+	return mentions(message, "model") && (status == http.StatusNotFound ||
+		mentions(message, "not found", "not exist", "unknown model", "invalid model", "required", "must provide", "missing"))
 }
 
 func mentions(message string, phrases ...string) bool {

@@ -1,0 +1,35 @@
+package record
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestExplainGivesTheRightNextStep(t *testing.T) {
+	for _, c := range []struct {
+		kind          ErrorKind
+		status        int
+		message, next string
+	}{
+		{ErrConnect, 0, "connection refused", "Start the server"},
+		{ErrConnect, 0, "x509: unknown authority", "--ca-cert"},
+		{ErrTimeout, 200, "no end", "Raise --timeout"},
+		{ErrHTTPStatus, 401, "no access to this model", "--api-key-env"},
+		{ErrHTTPStatus, 404, "File Not Found", "URL's path"},
+		{ErrHTTPStatus, 404, "The model `x` does not exist", "--model"},
+		{ErrHTTPStatus, 400, "you must provide a model parameter", "--model"},
+		{ErrHTTPStatus, 400, "'top_k' is not supported with this model", "--extra-body"},
+		{ErrHTTPStatus, 400, "The prompt (length 5000) is longer than the maximum model length of 2048", "Lower --input-tokens"},
+		{ErrHTTPStatus, 400, "prompt is too long: 9 tokens > 8 maximum", "Lower --input-tokens"},
+		{ErrServerError, 200, "Context size has been exceeded", "longer context"},
+		{ErrHTTPStatus, 413, "Request Entity Too Large", "request's size"},
+		{ErrHTTPStatus, 429, "Too many tokens, please wait", "lower the load"},
+		{ErrHTTPStatus, 503, "Loading model", "wait"},
+		{ErrHTTPStatus, 504, "upstream took too long", "server's log"},
+	} {
+		next, kept := strings.CutPrefix(Explain(c.kind, c.status, c.message+"."), c.message+". ")
+		if !kept || !strings.Contains(next, c.next) {
+			t.Errorf("%d %q gave %q, want a step with %q", c.status, c.message, next, c.next)
+		}
+	}
+}
