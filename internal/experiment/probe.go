@@ -23,6 +23,9 @@ const (
 	// settleTime lets the server go idle between the probe and the load.
 	settleTime  = 500 * time.Millisecond
 	listTimeout = 10 * time.Second
+	// A server that fails now and then must still be measured, so a probe gets several tries.
+	probeTries = 4
+	retryPause = 200 * time.Millisecond
 )
 
 // prober finds out, with a few unmeasured requests, how to ask a server.
@@ -98,8 +101,30 @@ func (p *prober) failure(reply *wire.Reply) error {
 	return unmeasuredf("%s: %s", p.client.Endpoint, record.Explain(reply.ErrorKind, reply.Status, reply.Error))
 }
 
-// ask sends a prompt of that many words, followed by text.
+// ask sends a prompt of that many words, followed by text, and tries again after a passing failure.
 func (p *prober) ask(ctx context.Context, words int, text string, outputTokens int) *wire.Reply {
+	for try := 1; ; try++ {
+		reply := p.askOnce(ctx, words, text, outputTokens)
+		if try == probeTries || !mayPass(reply) || pause(ctx, retryPause) != nil {
+			return reply
+		}
+	}
+}
+
+// mayPass reports whether a reply failed in a way that the next might not. A
+// timeout might not either, but waiting for it again would look like a hang.
+func mayPass(reply *wire.Reply) bool {
+	switch reply.ErrorKind {
+	case record.ErrServerError, record.ErrTruncated, record.ErrMalformed:
+		return true
+	case record.ErrHTTPStatus:
+		return reply.Status == http.StatusTooManyRequests || reply.Status >= http.StatusInternalServerError
+	default:
+		return false
+	}
+}
+
+func (p *prober) askOnce(ctx context.Context, words int, text string, outputTokens int) *wire.Reply {
 	p.sent++
 	body := p.client.Endpoint.Body(wire.Ask{
 		Model: p.server.Model, Dialect: p.server.Dialect,
@@ -209,7 +234,7 @@ func (p *prober) calibrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if medium <= short {
+	if short == 0 || medium <= short {
 		p.note("the server counts %d tokens for a prompt of %d words and %d for one of %d, so prompts are not calibrated", short, shortWords, medium, mediumWords)
 		return nil
 	}
