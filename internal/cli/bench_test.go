@@ -40,7 +40,7 @@ func wantExactLengths(t *testing.T, requests []record.Request) {
 func TestDemoMeasuresTheSimulatedEngine(t *testing.T) {
 	t.Parallel()
 	demo := newProgram(t, "demo").start()
-	demo.wait().wantStatus(exitOK).wantStdout("SIMULATED", "TTFT")
+	demo.wait().wantStatus(exitOK).wantStdout("SIMULATED", "TTFT").wantStderr("Probing")
 	runs, err := filepath.Glob(filepath.Join(demo.Dir, "runs", "*"))
 	if err != nil || len(runs) != 1 {
 		t.Fatalf("runs/ has %v (%v), want one run", runs, err)

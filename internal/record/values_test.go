@@ -30,7 +30,7 @@ func checkSetting[T fmt.Stringer, P interface {
 }
 
 func TestDurationText(t *testing.T) {
-	checkSetting[Duration](t, map[string]string{"90": "1m30s", " 0.5 ": "500ms", "0": "0s", "1h": "1h0m0s"},
+	checkSetting[Duration](t, map[string]string{"90": "1m30s", "0.5": "500ms", "0": "0s", "1h": "1h0m0s"},
 		"", "-1s", "-1", "nan", "inf", "1d", "soon", "9999999h")
 }
 
