@@ -5,6 +5,7 @@ package sample
 import (
 	"context"
 	"errors"
+	"runtime"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
@@ -18,7 +19,7 @@ import (
 // portableHost reads the machine through gopsutil.
 type portableHost struct {
 	swap      slowGauge[record.Maybe[int64]]
-	links     slowGauge[map[string]hostTraffic]
+	linksAt   time.Time
 	throttled slowGauge[record.Maybe[bool]]
 	power     slowGauge[record.PowerSource]
 }
@@ -40,8 +41,12 @@ func (h *portableHost) measure(ctx context.Context, notes Notes) hostUsage {
 	noteIfMissing(notes, "host CPU", err)
 	u.disks, err = portableDisks(ctx)
 	noteIfMissing(notes, "host disk traffic", err)
-	u.links, err = h.links.get(func() (map[string]hostTraffic, error) { return portableLinks(ctx) })
-	noteIfMissing(notes, "host network traffic", err)
+	// On macOS this starts netstat. An old total is not held, as it would read as no traffic.
+	if runtime.GOOS != "darwin" || time.Since(h.linksAt) >= slowGaugePeriod {
+		h.linksAt = time.Now()
+		u.links, err = portableLinks(ctx)
+		noteIfMissing(notes, "host network traffic", err)
+	}
 	u.pressure, err = hostPressure(u)
 	noteIfMissing(notes, "memory pressure", err)
 	u.throttled, err = h.throttled.get(hostThrottled)

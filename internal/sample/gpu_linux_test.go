@@ -1,0 +1,131 @@
+package sample
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"loadcell/internal/record"
+)
+
+const (
+	// fakeSMIEnv names the part that the test binary plays when it is run again.
+	fakeSMIEnv = "LOADCELL_TEST_SMI"
+	// fakeSMIPIDEnv names the file for the fake's process id.
+	fakeSMIPIDEnv = "LOADCELL_TEST_SMI_PID"
+)
+
+// playOldDriver is an nvidia-smi from before the throttle reasons were renamed.
+// It ends by itself after a minute.
+func playOldDriver(args []string) {
+	fields := strings.TrimPrefix(args[0], "--query-gpu=")
+	if strings.Contains(fields, "clocks_event_reasons") {
+		fmt.Println(`Field "clocks_event_reasons.active" is not a valid field to query.`)
+		os.Exit(2)
+	}
+	devices := "0,1"
+	if i := slices.Index(args, "-i"); i >= 0 {
+		devices = args[i+1]
+	}
+	if devices == "9" {
+		fmt.Println("No devices were found")
+		os.Exit(6)
+	}
+	must(os.WriteFile(os.Getenv(fakeSMIPIDEnv), []byte(strconv.Itoa(os.Getpid())), 0o600))
+	fmt.Println(fields)
+	for range 3000 {
+		for index := range strings.SplitSeq(devices, ",") {
+			fmt.Printf("%s, %s, 90, 1000, 8192, 150.25, 80, 1400, 5000, 0x20\n", time.Now().Format("2006/01/02 15:04:05.000"), index)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	os.Exit(0)
+}
+
+// installFakeSMI puts a script on PATH that either becomes the fake ("exec") or
+// stays as its parent. It returns a check that the fake has ended.
+func installFakeSMI(t *testing.T, launch string) (expectEnded func()) {
+	dir := t.TempDir()
+	self, err := os.Executable()
+	must(err)
+	script := fmt.Sprintf("#!/bin/sh\n%s=driver %s '%s' -test.run='^TestGPUOnOldDriver$' -- \"$@\"\nexit $?\n", fakeSMIEnv, launch, self)
+	must(os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(script), 0o700))
+	t.Setenv("PATH", dir)
+	t.Setenv(fakeSMIPIDEnv, filepath.Join(dir, "pid"))
+	return func() {
+		t.Helper()
+		pid := sysText(dir, "pid")
+		if pid == "" {
+			t.Fatal("the fake never started")
+		}
+		for range 2000 {
+			if stat, err := parseStat([]byte(sysText("/proc/"+pid, "stat"))); err != nil || stat.ended() {
+				return
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		t.Errorf("process %s was left behind", pid)
+	}
+}
+
+func firstGPUSample(t *testing.T, source Source, notes Notes) (record.Sample, error) {
+	for range 50 {
+		if sample, err := source.Read(t.Context(), notes); err != nil || sample.GPUs != nil {
+			return sample, err
+		}
+	}
+	return record.Sample{}, errors.New("no sample came")
+}
+
+func TestGPUOnOldDriver(t *testing.T) {
+	if os.Getenv(fakeSMIEnv) == "driver" {
+		playOldDriver(flag.Args())
+	}
+	for devices, watts := range map[string]float64{"": 300.5, "1": 150.25} {
+		expectEnded := installFakeSMI(t, "")
+		source, notes := GPU(devices), reasonNotes{}
+		got, err := firstGPUSample(t, source, notes)
+		if err != nil || got.GPUPowerW != record.Some(watts) || !got.Throttled.Value {
+			t.Errorf("devices %q: got %+v, %v, notes %v", devices, got, err, notes)
+		}
+		must(source.Close())
+		expectEnded()
+	}
+}
+
+func TestNvidiaSMIComplaintIsPassedOn(t *testing.T) {
+	installFakeSMI(t, "exec")
+	source, notes := GPU("9"), reasonNotes{}
+	defer source.Close()
+	_, err := firstGPUSample(t, source, notes)
+	if want := `nvidia-smi ended with exit status 6: "No devices were found"`; !errors.Is(err, ErrFinished) || notes["GPU readings"] != want {
+		t.Errorf("got %v and notes %v", err, notes)
+	}
+}
+
+func TestNvidiaSMIEndsWithAKilledParent(t *testing.T) {
+	if os.Getenv(fakeSMIEnv) == "parent" {
+		_, err := firstGPUSample(t, GPU(""), reasonNotes{})
+		must(err)
+		self, err := os.FindProcess(os.Getpid())
+		must(err)
+		must(self.Kill())
+	}
+	for _, launch := range []string{"exec", ""} {
+		expectEnded := installFakeSMI(t, launch)
+		parent := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		parent.Env = append(os.Environ(), fakeSMIEnv+"=parent")
+		if output, err := parent.CombinedOutput(); fmt.Sprint(err) != "signal: killed" {
+			t.Fatalf("the parent ended with %v: %s", err, output)
+		}
+		expectEnded()
+	}
+}
