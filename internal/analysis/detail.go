@@ -55,12 +55,7 @@ func (d *detailer) add(r *record.Request, l Latency) {
 	if l.TTFT.Known && l.Lag.Known {
 		d.fromScheduled = append(d.fromScheduled, l.TTFT.Value+l.Lag.Value)
 	}
-	if speed := PrefillSpeed(r, l); speed.Known {
-		d.prefill = append(d.prefill, speed.Value)
-	}
-	if l.TPOT.Value > 0 {
-		d.decode = append(d.decode, 1000/l.TPOT.Value)
-	}
+	d.prefill, d.decode = appendKnown(d.prefill, PrefillSpeed(r, l)), appendKnown(d.decode, l.DecodeSpeed())
 	if r.ConnectS.Known {
 		d.connect = append(d.connect, r.ConnectS.Value*1000)
 	}

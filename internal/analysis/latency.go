@@ -30,6 +30,9 @@ func LatencyOf(r *record.Request) Latency {
 	return l
 }
 
+// DecodeSpeed returns the tokens a second after the first.
+func (l Latency) DecodeSpeed() record.Number { return ratio(record.Some(1000.0), l.TPOT) }
+
 // The reasons for which a request misses the SLO, besides its error kind.
 const (
 	ReasonFailed      = "request_failed"

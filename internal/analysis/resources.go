@@ -1,47 +1,42 @@
 package analysis
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
+	"slices"
 
 	"loadcell/internal/record"
 )
 
-// Resources is what the server consumed during a trial's window.
-type Resources struct {
-	PeakRSSMB  record.Number `json:"peak_rss_mb"`
-	MeanCPUPct record.Number `json:"mean_cpu_pct"`
-	SamplesN   int           `json:"n_samples"`
+// addResources joins a trial's window to its samples, and takes in what the sources had to say.
+func (t *Trial) addResources(timeline *Timeline) {
+	t.Resources = timeline.Join(t.CleanStartS, t.CleanEndS)
+	t.Resources.JoulesPerToken = ratio(t.Resources.EnergyJ, record.Some(t.OutputTokensPerS.Value*t.CleanSeconds))
+	t.Resources.OnBattery = t.Resources.OnBattery || t.Record.PowerSource == record.Battery
+	for _, note := range timeline.Notes {
+		switch {
+		case note.Kind == record.NoteTargetExited:
+			t.TargetExit = &TargetExit{TimeS: note.TimeS, Cause: note.Text}
+		case note.Kind == record.NoteWarning:
+			t.warn("%s", note.Text)
+		case !slices.Contains(t.NotMeasured, note.Text):
+			t.NotMeasured = append(t.NotMeasured, note.Text)
+		}
+	}
+	if t.Resources.Throttled {
+		t.warn("the machine was throttled, by heat or a power fault, so it ran slower than it can")
+	}
+	if t.Resources.OnBattery {
+		t.warn("the machine was on battery, which often slows it; plug it in")
+	}
+	if r := t.Resources; r.MemPressureMax != record.PressureNormal {
+		t.warn("memory pressure reached %s, and swap moved by %.0f MB; the model may not fit", r.MemPressureMax, r.SwapDeltaMB.Value)
+	}
 }
 
-func (t *Trial) addResources(dir *record.TrialDir) error {
-	var first, last record.Sample
-	_, err := record.EachJSON(dir.File(record.SamplesFile), func(s *record.Sample) error {
-		if s.TimeS < t.CleanStartS-dir.SampleEveryS || s.TimeS > t.CleanEndS+dir.SampleEveryS {
-			return nil
-		}
-		t.Resources.SamplesN++
-		if s.ServerRSSMB.Known {
-			t.Resources.PeakRSSMB = record.Some(max(t.Resources.PeakRSSMB.Value, s.ServerRSSMB.Value))
-		}
-		if s.ServerCPUS.Known {
-			if last = *s; !first.ServerCPUS.Known {
-				first = *s
-			}
-		}
-		return nil
-	})
-	if span := last.TimeS - first.TimeS; span > 0 {
-		t.Resources.MeanCPUPct = record.Some((last.ServerCPUS.Value - first.ServerCPUS.Value) / span * 100)
-	}
-	if err == nil {
-		_, err = record.EachJSON(dir.File(record.NotesFile), func(note *record.Note) error {
-			t.warn("%s", note.Text)
-			return nil
-		})
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+// TargetExit is the end of the watched process or container.
+type TargetExit struct {
+	TimeS float64 `json:"t_s"`
+	Cause string  `json:"cause"`
 }
+
+func (e *TargetExit) String() string { return fmt.Sprintf("at %.2f s, %s", e.TimeS, e.Cause) }

@@ -92,19 +92,23 @@ func (s *Summary) judgeTrial(t *Trial, gated bool) {
 		s.Unmeasured = append(s.Unmeasured, t.Record.Error)
 	case failed > 0 && t.SuccessN == 0:
 		s.Unmeasured = append(s.Unmeasured, "no request succeeded: "+t.Failures[0].String())
+		if t.TargetExit != nil {
+			s.Unmeasured = append(s.Unmeasured, t.TargetExit.String())
+		}
 	case !t.Valid:
 		s.Inconclusive = append(s.Inconclusive, t.InvalidBecause...)
 	case !gated && float64(failed) > tolerableFailures*float64(t.CohortN):
 		s.Inconclusive = append(s.Inconclusive, fmt.Sprintf("%d of %d requests failed, so the figures describe only the lucky ones: %s", failed, t.CohortN, t.Failures[0]))
 	}
-	if gated {
+	s.Gates = append(s.Gates, stageGates(t)...)
+	if gated && t.Record.Kind == record.KindRequests {
 		s.Gates = append(s.Gates, sloGate(t))
 	}
 }
 
 func sloGate(t *Trial) Gate {
 	gate := Gate{Name: "slo", Verdict: Fail, Detail: fmt.Sprintf("%d of %d requests met %s", t.PassN, t.CohortN, t.SLO)}
-	answered := t.SuccessN > 0 || slices.ContainsFunc(t.Failures, func(f Failure) bool { return f.Kind != string(record.ErrConnect) })
+	answered := t.SuccessN > 0 || slices.ContainsFunc(t.Failures, func(f Failure) bool { return !record.IsRefusal(record.ErrorKind(f.Kind), f.Status.Value) })
 	switch {
 	case !t.Valid || !answered:
 		gate.Verdict = Inconclusive

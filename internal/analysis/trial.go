@@ -24,6 +24,10 @@ type Trial struct {
 	Warnings       []string      `json:"warnings"`
 	Client         record.Client `json:"client"`
 	Resources      Resources     `json:"resources"`
+	// NotMeasured says why each source or reading that is missing is.
+	NotMeasured []string    `json:"not_measured"`
+	TargetExit  *TargetExit `json:"target_exit,omitempty"`
+	Stages      []Stage     `json:"stages,omitempty"`
 
 	// Record is the trial's trial.json.
 	Record record.Trial `json:"-"`
@@ -35,14 +39,28 @@ type Trial struct {
 
 // ScoreTrial derives a trial's figures from its directory.
 func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
-	rules, err := RulesOf(dir, slo)
+	timeline, err := LoadTimeline(dir)
 	if err != nil {
 		return nil, err
 	}
 	t := &Trial{
 		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
 		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
-		InvalidBecause: []string{}, Warnings: []string{},
+		InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
+	}
+	if dir.Kind == record.KindWatch {
+		t.judgeWatch(timeline)
+	} else if err := t.judgeRequests(dir, slo, timeline); err != nil {
+		return nil, err
+	}
+	t.Phase, t.Config, t.Repetition, t.Role = dir.Workload, dir.Variant, dir.Round, dir.Role
+	return t, nil
+}
+
+func (t *Trial) judgeRequests(dir *record.TrialDir, slo record.SLO, timeline *Timeline) error {
+	rules, err := RulesOf(dir, slo)
+	if err != nil {
+		return err
 	}
 	scorer := NewScorer(rules)
 	clientErrors := Failure{}
@@ -55,16 +73,16 @@ func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
 		}
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.Score = scorer.Score()
-	t.Phase, t.Config, t.Repetition, t.Role = dir.Workload, dir.Variant, dir.Round, dir.Role
+	t.addResources(timeline)
 	if torn {
 		t.warn("the last line of %s/%s was cut off, and is left out", dir.Name, record.RequestsFile)
 	}
 	t.judgeValidity(clientErrors)
 	t.addWarnings()
-	return t, t.addResources(dir)
+	return nil
 }
 
 // EachRequest reads a trial's requests. A trial that crashed at its start has none.

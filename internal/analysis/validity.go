@@ -12,6 +12,8 @@ const (
 	saturatedClient = 0.95
 	// sharedChunkLimit is the share of chunks that may lack a time of their own.
 	sharedChunkLimit = 0.01
+	// One reply in burstShare may come at once by chance, from a server that was held up.
+	burstShare = 20
 	// noticeableLagMS changes the arrival pattern, though the trial stays valid.
 	noticeableLagMS = 50
 )
@@ -43,6 +45,9 @@ func (t *Trial) warn(format string, args ...any) {
 func (t *Trial) judgeValidity(clientErrors Failure) {
 	t.judgeCompleteness()
 	t.judgeInvariants()
+	if t.TargetExit != nil {
+		t.invalidate("%s; see the server's log", t.TargetExit)
+	}
 	if !t.ScheduleValid {
 		t.blameClient("loadcell sent a request more than 1 s late; lower the load, or give loadcell a core of its own")
 	}
@@ -83,8 +88,8 @@ func (t *Trial) judgeInvariants() {
 	for _, name := range t.Invariants.Broken() {
 		switch {
 		case name == InvariantExact:
-			t.invalidate("%d of %d replies are not as long as was asked (they have %.0f to %.0f tokens; %s); if the context filled up, raise it, or else accept any length with --natural-output",
-				t.SuccessN-t.ExactOutputN, t.SuccessN, t.OutputTokens.Min.Value, t.OutputTokens.Max.Value, name)
+			t.invalidate("%d of %d replies are not as long as was asked (the shortest has %.0f tokens), which breaks the invariant %s; if the context filled up, raise it, or else accept any length with --natural-output",
+				t.SuccessN-t.ExactOutputN, t.SuccessN, t.OutputTokens.Min.Value, name)
 		case t.Status != record.Complete && (name == InvariantCohort || name == InvariantWindow):
 			// Said already.
 		case name == InvariantCohort:
@@ -119,7 +124,7 @@ func (t *Trial) addWarnings() {
 	if d.HiddenTokensN > 0 {
 		t.warn("%d replies count reasoning tokens that were never streamed, so TTFT includes the thinking and TPOT reads low", d.HiddenTokensN)
 	}
-	if d.BurstN > 0 {
+	if d.BurstN*burstShare > t.SuccessN {
 		t.warn("%d of %d replies arrived in one burst, so their TTFT is the whole wait and their TPOT means nothing; a proxy may be buffering the stream", d.BurstN, t.SuccessN)
 	} else if share := float64(d.SharedChunksN) / float64(max(d.ChunksN, 1)); share > sharedChunkLimit {
 		t.warn("%.1f%% of chunks were read together with a later one and have its time, which blurs ITL; the server sent them together, or loadcell was short of CPU", share*100)

@@ -30,8 +30,12 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	f.sampleEvery = experiment.DefaultSampleEvery
 	experiment.TextVar(flags, &f.sampleEvery, "sample-every", "duration", "period of resource samples, down to 1ms")
 	flags.StringVar(&f.nonce, "nonce", "", "text that sets this run's prompts apart from other runs' (default random)")
-	flags.StringVar(&f.out, "out", "", "the run directory to write (default runs/<time>)")
+	addOutFlag(cmd, &f.out)
 	addJSONFlag(cmd, &f.json)
+}
+
+func addOutFlag(cmd *cobra.Command, into *string) {
+	cmd.Flags().StringVar(into, "out", "", "the run directory to write (default runs/<time>)")
 }
 
 func addJSONFlag(cmd *cobra.Command, into *bool) {
@@ -41,9 +45,14 @@ func addJSONFlag(cmd *cobra.Command, into *bool) {
 // measure runs a plan, then judges and shows whatever it recorded.
 func measure(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 	plan.Command, plan.SampleEvery = cmd.Name(), flags.sampleEvery
-	dir, err := experiment.Run(cmd.Context(), plan, experiment.Options{
+	options := experiment.Options{
 		Out: flags.out, Nonce: flags.nonce, Version: version(), Watcher: newProgressLine(cmd.ErrOrStderr()),
-	})
+		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
+	}
+	if flags.json {
+		options.Stdout = options.Stderr
+	}
+	dir, err := experiment.Run(cmd.Context(), plan, options)
 	if dir == nil {
 		return err
 	}

@@ -1,14 +1,20 @@
 package cli
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"loadcell/internal/experiment"
 	"loadcell/internal/record"
+	"loadcell/internal/report"
 )
 
 func newReportCommand() *cobra.Command {
 	var how judging
+	var plots []string
+	var plotFormat string
 	cmd := &cobra.Command{
 		Use:   "report RUN",
 		Short: "Derive a run's figures again from its records",
@@ -20,10 +26,23 @@ func newReportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := writePlots(cmd, dir, plots, plotFormat); err != nil {
+				return err
+			}
 			return judge(cmd, dir, how)
 		},
 	}
 	experiment.TextVar(cmd.Flags(), &how.options.SLO, "slo", "limits", "judge by these latency targets in place of the run's own")
+	cmd.Flags().StringSliceVar(&plots, "plot", nil, "draw these over time, into RUN/plots: "+strings.Join(report.PlotNames(), ",")+" or all")
+	cmd.Flags().StringVar(&plotFormat, "plot-format", "png", "png or svg")
 	addJSONFlag(cmd, &how.json)
 	return cmd
+}
+
+func writePlots(cmd *cobra.Command, dir *record.Dir, names []string, format string) error {
+	plots, err := report.ChoosePlots(names, format)
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	return experiment.StorageError(plots.Write(dir, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }))
 }

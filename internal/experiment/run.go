@@ -8,15 +8,15 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"loadcell/internal/record"
-	"loadcell/internal/wire"
+	"loadcell/internal/sample"
 	"loadcell/internal/workload"
 )
 
@@ -28,6 +28,8 @@ type Options struct {
 	Nonce   string
 	Version string
 	Watcher Watcher
+	// Stdout and Stderr get the output of watched commands.
+	Stdout, Stderr io.Writer
 }
 
 // Watcher is told how a run is going, never on a path that is being timed.
@@ -62,6 +64,7 @@ func StorageError(err error) error {
 type runner struct {
 	plan    record.Plan
 	dir     *record.Dir
+	options Options
 	watcher Watcher
 }
 
@@ -71,11 +74,11 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 	if err := checkSampleEvery(plan.SampleEvery); err != nil {
 		return nil, err
 	}
-	dir, err := createRun(plan, options)
+	dir, err := CreateRun(plan, options)
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{plan: plan, dir: dir, watcher: options.Watcher}
+	r := &runner{plan: plan, dir: dir, options: options, watcher: options.Watcher}
 	err = r.run(ctx)
 	if dir.RemoveIfEmpty() {
 		return nil, err
@@ -95,10 +98,13 @@ func (r *runner) run(ctx context.Context) error {
 }
 
 func (r *runner) runCell(ctx context.Context, variant record.Variant, w record.Workload) error {
+	if w.Kind == record.KindWatch {
+		return r.runWatch(ctx, variant, w)
+	}
 	if err := checkDescriptors(w); err != nil {
 		return err
 	}
-	t, err := connect(variant)
+	t, err := r.locate(ctx, variant)
 	if err != nil {
 		return err
 	}
@@ -111,11 +117,9 @@ func (r *runner) runCell(ctx context.Context, variant record.Variant, w record.W
 	return err
 }
 
-func createRun(plan record.Plan, options Options) (*record.Dir, error) {
-	plan.Variants = slices.Clone(plan.Variants)
-	for i, variant := range plan.Variants {
-		plan.Variants[i] = wire.Redact(variant)
-	}
+// CreateRun makes the run directory of a plan.
+func CreateRun(plan record.Plan, options Options) (*record.Dir, error) {
+	plan = redact(plan)
 	hash, err := plan.Hash()
 	if err != nil {
 		return nil, err
@@ -125,6 +129,9 @@ func createRun(plan record.Plan, options Options) (*record.Dir, error) {
 		Format: record.Format, Version: options.Version, Created: now.Format(time.RFC3339),
 		Experiment: plan, ExperimentHash: hash, Host: describeHost(),
 		Nonce: cmp.Or(options.Nonce, strings.ToLower(rand.Text()[:12])),
+	}
+	if source := sample.PowerSource(); source != "" {
+		run.PowerSource = record.Some(source)
 	}
 	stamped := filepath.Join("runs", now.Format("20060102-150405"))
 	dir, err := record.Create(cmp.Or(options.Out, stamped), run)

@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"loadcell/internal/record"
 )
 
@@ -14,6 +16,13 @@ func ownCPU() time.Duration {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for a bad argument
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// steadySeconds reads a monotonic clock that all processes share.
+func steadySeconds() float64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for a bad argument
+	return float64(now.Nano()) / 1e9
 }
 
 // descriptorLimit is the soft limit, which Go has already raised as far as it may.

@@ -15,5 +15,8 @@ func ownCPU() time.Duration {
 	return time.Duration(ticks(kernel)+ticks(user)) * 100 * time.Nanosecond
 }
 
+// steadySeconds reads a monotonic clock that all processes share.
+func steadySeconds() float64 { return windows.DurationSinceBoot().Seconds() }
+
 // descriptorLimit is missing: Windows has no such limit on sockets.
 func descriptorLimit() record.Count { return record.Count{} }

@@ -136,13 +136,14 @@ func checkTimes(w record.Workload) error {
 
 // VariantSettings is a variant as it is being set, through its flags.
 type VariantSettings struct {
-	Flags *pflag.FlagSet
-	v     record.Variant
+	// Flags has them all, and Sampling those that say what to sample.
+	Flags, Sampling *pflag.FlagSet
+	v               record.Variant
 }
 
 // NewVariantSettings returns the default variant.
 func NewVariantSettings(name string) *VariantSettings {
-	s := &VariantSettings{Flags: newFlagSet(), v: record.Variant{Name: name}}
+	s := &VariantSettings{Flags: newFlagSet(), Sampling: newFlagSet(), v: record.Variant{Name: name}}
 	f, v := s.Flags, &s.v
 	f.StringVar(&v.API, "api", "", "the server's API: "+strings.Join(wire.APINames(), ", ")+" (default chat, or what the URL ends in)")
 	f.StringVar(&v.Model, "model", "", "the model to ask for (default: ask the server)")
@@ -152,30 +153,57 @@ func NewVariantSettings(name string) *VariantSettings {
 	f.StringVar(&v.CACert, "ca-cert", "", "a PEM file of the authority that signed the server's certificate")
 	f.BoolVar(&v.Insecure, "insecure", false, "do not check the server's certificate")
 	f.StringVar(&v.Transport, "transport", "", "how tokens are timed: kernel or portable (default kernel where it works)")
-	f.BoolVar(&v.NoProbe, "no-probe", false, "send nothing but the load: no model look-up and no calibration")
-	f.IntVar(&v.PID, "pid", 0, "sample this process and its descendants")
-	f.StringVar(&v.Process, "process", "", "sample the process tree with this name")
+	f.BoolVar(&v.NoProbe, "no-probe", false, "send nothing but the load: no model look-up, calibration or /metrics")
+	f.StringVar(&v.MetricsURL, "metrics-url", "", "the server's Prometheus endpoint (default /metrics beside its API)")
+	f.BoolVar(&v.NoSample, "no-sample", false, "sample no resources")
+	s.Sampling.IntVar(&v.PID, "pid", 0, "sample this process and its descendants")
+	s.Sampling.StringVar(&v.Process, "process", "", "sample the process tree with this name")
+	s.Sampling.StringVar(&v.Container, "container", "", "sample this Docker container")
+	s.Sampling.StringVar(&v.GPUs, "gpus", "", "sample only these NVIDIA GPUs, as in 0,1 (default all)")
+	f.AddFlagSet(s.Sampling)
 	return s
 }
 
 // Resolve checks the settings, and returns the variant at that URL.
 func (s *VariantSettings) Resolve(url string) (record.Variant, error) {
-	v := s.v
-	v.URL = url
-	switch {
-	case v.Transport != "" && v.Transport != wire.Kernel && v.Transport != wire.Portable:
-		return v, fmt.Errorf("--transport must be %s or %s", wire.Kernel, wire.Portable)
-	case s.Flags.Changed("pid") && v.PID < 1:
-		return v, errors.New("--pid must be a process id, above 0")
-	case v.PID != 0 && v.Process != "":
-		return v, errors.New("give --pid or --process, not both")
+	v, err := s.ResolveSampling()
+	if err != nil {
+		return v, err
 	}
+	if v.Transport != "" && v.Transport != wire.Kernel && v.Transport != wire.Portable {
+		return v, fmt.Errorf("--transport must be %s or %s", wire.Kernel, wire.Portable)
+	}
+	if _, err := wire.ParseURL(v.MetricsURL); err != nil && v.MetricsURL != "" {
+		return v, errors.New("--metrics-url must look like http://host:8000/metrics")
+	}
+	v.URL = url
 	endpoint, err := wire.NewEndpoint(v)
 	if err != nil {
 		return v, err
 	}
 	v.API = endpoint.API.Name
 	return v, nil
+}
+
+// ResolveSampling checks the settings of a variant that is only sampled.
+func (s *VariantSettings) ResolveSampling() (record.Variant, error) {
+	targets := 0
+	for _, name := range []string{"pid", "process", "container"} {
+		if flag := s.Flags.Lookup(name); flag.Changed {
+			if targets++; flag.Value.String() == "" {
+				return s.v, fmt.Errorf("--%s is empty", name)
+			}
+		}
+	}
+	switch {
+	case s.Flags.Changed("pid") && s.v.PID < 1:
+		return s.v, errors.New("--pid must be a process id, above 0")
+	case targets > 1:
+		return s.v, errors.New("give only one of --pid, --process and --container")
+	case targets > 0 && s.v.NoSample:
+		return s.v, errors.New("--no-sample cannot go with --pid, --process or --container")
+	}
+	return s.v, nil
 }
 
 func checkSampleEvery(every record.Duration) error {

@@ -1,49 +1,123 @@
 package experiment
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
 
 	"loadcell/internal/record"
 	"loadcell/internal/sample"
 	"loadcell/internal/wire"
 )
 
-// target is a variant that is up and can be sent requests.
+// target is a variant that is up: what to send requests to, and what to sample.
 type target struct {
 	variant record.Variant
-	client  *wire.Client
-	// pid is the root of the process tree to sample, or 0.
+	// client is nil for a variant without a URL.
+	client *wire.Client
+	// pid is the root of the process tree or of the container, or 0.
 	pid int
 }
 
-func connect(variant record.Variant) (*target, error) {
+// locate finds the process or container that a variant names, and readies its client.
+func (r *runner) locate(ctx context.Context, variant record.Variant) (*target, error) {
 	t := &target{variant: variant, pid: variant.PID}
 	var err error
-	if variant.Process != "" {
+	switch {
+	case variant.Container != "":
+		if t.pid, err = sample.ContainerPID(ctx, variant.Container); err != nil {
+			return nil, fmt.Errorf("--container: %w", err)
+		}
+	case variant.Process != "":
 		if t.pid, err = sample.FindByName(variant.Process); err != nil {
 			return nil, fmt.Errorf("--process: %w", err)
 		}
-	}
-	if t.pid != 0 {
+	case t.pid != 0:
 		source, err := sample.Process(t.pid)
 		if err != nil {
 			return nil, fmt.Errorf("--pid: %w", err)
 		}
 		_ = source.Close()
 	}
-	t.client, err = wire.NewClient(variant)
+	if variant.URL != "" {
+		t.client, err = wire.NewClient(variant)
+	}
 	return t, err
 }
 
-// sources opens what is sampled during one trial.
-func (t *target) sources(note func(record.Note)) []sample.Source {
-	if t.pid == 0 {
+// sources opens what is sampled during one trial, and notes why anything cannot be.
+func (t *target) sources(ctx context.Context, note func(record.Note)) []sample.Source {
+	if t.variant.NoSample {
 		return nil
 	}
-	source, err := sample.Process(t.pid)
+	var sources []sample.Source
+	unavailable := func(source, what string, why error) {
+		note(record.Note{Source: source, Kind: record.NoteUnavailable, Text: fmt.Sprintf("no %s: %v", what, why)})
+	}
+	// This machine's memory and power say nothing of a server on another.
+	if t.client == nil || t.pid != 0 || isLocal(t.client.Endpoint.URL.Hostname()) {
+		if source, err := t.serverSource(ctx); err != nil {
+			unavailable("process", "readings of the server's process", err)
+		} else if source != nil {
+			sources = append(sources, source)
+		}
+		sources = append(sources, sample.Host(), sample.GPU(t.variant.GPUs))
+	} else {
+		unavailable("host", "process, host or GPU readings", errors.New("the server is on another machine; run `loadcell watch` there"))
+	}
+	if address := t.metricsURL(); address != "" {
+		sources = append(sources, sample.Prometheus(wire.RedactURL(address), func(ctx context.Context) (io.ReadCloser, error) {
+			return t.client.Get(ctx, address)
+		}))
+	}
+	return sources
+}
+
+// serverSource returns nil, and no error, when there is no server to sample.
+func (t *target) serverSource(ctx context.Context) (sample.Source, error) {
+	switch {
+	case t.variant.Container != "":
+		return sample.Container(ctx, t.variant.Container)
+	case t.pid != 0:
+		return sample.Process(t.pid)
+	case t.client == nil:
+		return nil, nil
+	}
+	_, portText, _ := net.SplitHostPort(t.client.Endpoint.Address())
+	port, _ := strconv.Atoi(portText)
+	pid, err := sample.FindByPort(port)
 	if err != nil {
-		note(record.Note{Source: "process", Kind: record.NoteUnavailable, Text: err.Error()})
-		return nil
+		return nil, err
 	}
-	return []sample.Source{source}
+	if pid == os.Getpid() {
+		return nil, errors.New("it runs inside loadcell")
+	}
+	return sample.Process(pid)
+}
+
+func (t *target) metricsURL() string {
+	if t.client == nil || t.variant.MetricsURL != "" || t.variant.NoProbe {
+		return t.variant.MetricsURL
+	}
+	return t.client.Endpoint.MetricsURL()
+}
+
+// isLocal reports whether a host in a URL is this machine.
+func isLocal(host string) bool {
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		name, _ := os.Hostname()
+		return host == "localhost" || host == name
+	}
+	own, _ := net.InterfaceAddrs()
+	return address.IsLoopback() || address.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
+		prefix, err := netip.ParsePrefix(a.String())
+		return err == nil && prefix.Addr() == address
+	})
 }

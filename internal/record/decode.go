@@ -65,7 +65,7 @@ func (d *requestDecoder) decode(line []byte, r *Request) error {
 	return nil
 }
 
-func (d *requestDecoder) field(key []byte, r *Request) (err error) { //nolint:gocyclo,cyclop // a case for each key
+func (d *requestDecoder) field(key []byte, r *Request) (err error) { //nolint:gocyclo // a case for each key
 	switch string(key) {
 	case "scheduled_s":
 		d.seen |= hasScheduled
@@ -101,7 +101,7 @@ func (d *requestDecoder) field(key []byte, r *Request) (err error) { //nolint:go
 	return err
 }
 
-func (d *requestDecoder) optionalField(key []byte, r *Request) (err error) { //nolint:gocyclo,cyclop // a case for each key
+func (d *requestDecoder) optionalField(key []byte, r *Request) (err error) { //nolint:gocyclo // a case for each key
 	if d.json.Next() == jx.Null {
 		return d.json.Null()
 	}

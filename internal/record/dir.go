@@ -91,6 +91,21 @@ type TrialDir struct {
 // File returns the path of a file of the trial.
 func (t *TrialDir) File(name string) string { return filepath.Join(t.Path, name) }
 
+// CreateLog creates a file for a program's output.
+func (t *TrialDir) CreateLog(name string) (*os.File, error) {
+	if err := os.MkdirAll(t.File(LogsDir), 0o777); err != nil {
+		return nil, err
+	}
+	return os.Create(t.File(filepath.Join(LogsDir, name)))
+}
+
+// Reserve holds a little disk space until release is called, so that the end
+// of a trial can be written down even when the disk has filled.
+func (t *TrialDir) Reserve() (release func(), err error) {
+	path := t.File(".reserve")
+	return func() { _ = os.Remove(path) }, os.WriteFile(path, make([]byte, 16<<10), 0o666)
+}
+
 // Save writes trial.json.
 func (t *TrialDir) Save() error { return WriteJSON(t.File(TrialFile), t.Trial) }
 

@@ -16,6 +16,8 @@ const (
 	RequestsFile = "requests.jsonl"
 	SamplesFile  = "samples.jsonl"
 	MarksFile    = "marks.jsonl"
+	LogsDir      = "logs"
+	ArtifactsDir = "artifacts"
 	NotesFile    = "notes.jsonl"
 )
 

@@ -46,3 +46,19 @@ func (m *Maybe[T]) UnmarshalJSON(data []byte) error {
 	m.Known = true
 	return json.Unmarshal(data, &m.Value)
 }
+
+// Lesser returns the lesser of the numbers that are known.
+func Lesser(a, b Number) Number {
+	if !a.Known || (b.Known && b.Value < a.Value) {
+		return b
+	}
+	return a
+}
+
+// Greater returns the greater of the numbers that are known.
+func Greater(a, b Number) Number {
+	if !a.Known || (b.Known && b.Value > a.Value) {
+		return b
+	}
+	return a
+}

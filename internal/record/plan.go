@@ -15,6 +15,8 @@ type Plan struct {
 	Variants    []Variant  `json:"variants"`
 	Workloads   []Workload `json:"workloads"`
 	SampleEvery Duration   `json:"sample_every,omitzero"`
+	// ImportedFrom names the format of the results that the run was made from.
+	ImportedFrom string `json:"imported_from,omitempty"`
 	// Simulated says that the figures describe the built-in engine.
 	Simulated bool `json:"simulated,omitempty"`
 }
@@ -34,6 +36,11 @@ type Variant struct {
 	NoProbe   bool     `json:"no_probe,omitempty"`
 	PID       int      `json:"pid,omitempty"`
 	Process   string   `json:"process,omitempty"`
+	Container string   `json:"container,omitempty"`
+	// GPUs is nvidia-smi's list of the devices to sample; empty for all.
+	GPUs       string `json:"gpus,omitempty"`
+	MetricsURL string `json:"metrics_url,omitempty"`
+	NoSample   bool   `json:"no_sample,omitempty"`
 }
 
 // Workload is what a variant is given.
@@ -54,6 +61,28 @@ type Workload struct {
 	Timeout       Duration `json:"timeout,omitzero"`
 	// SLO is zero when none was given; the default then informs but is no gate.
 	SLO SLO `json:"slo,omitzero"`
+
+	// Kind is empty for requests, which the settings above describe.
+	Kind Kind `json:"kind,omitempty"`
+	// Stages, Delay and Profile are a watch's.
+	Stages  []PlannedStage `json:"stages,omitempty"`
+	Delay   Duration       `json:"delay,omitzero"`
+	Profile []string       `json:"profile,omitempty"`
+}
+
+// Kind is the kind of a workload and of its trials.
+type Kind string
+
+// The kinds.
+const (
+	KindRequests Kind = ""
+	KindWatch    Kind = "watch"
+)
+
+// PlannedStage is one command of a watch.
+type PlannedStage struct {
+	Name    string   `json:"name"`
+	Command []string `json:"command"`
 }
 
 // Workload returns the workload with that name, or a zero one.
@@ -90,9 +119,9 @@ type Run struct {
 	Experiment     Plan   `json:"experiment"`
 	ExperimentHash string `json:"experiment_sha256"`
 	// Nonce keeps this run's prompts apart from those of every other run.
-	Nonce       string        `json:"nonce,omitempty"`
-	Host        Host          `json:"host"`
-	PowerSource Maybe[string] `json:"power_source"`
+	Nonce       string             `json:"nonce,omitempty"`
+	Host        Host               `json:"host"`
+	PowerSource Maybe[PowerSource] `json:"power_source"`
 }
 
 // Host describes the machine that loadcell ran on.

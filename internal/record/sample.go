@@ -116,4 +116,6 @@ const (
 	// NoteTargetExited says that the watched target ended, at most one sampling
 	// period before the note's time, and why when that can be known.
 	NoteTargetExited = "target_exited"
+	// NoteWarning is anything else that a reader of the figures should know.
+	NoteWarning = "warning"
 )

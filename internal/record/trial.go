@@ -26,6 +26,10 @@ type Trial struct {
 	Round        int     `json:"round"`
 	Role         Role    `json:"role"`
 	StartedUnixS float64 `json:"started_unix_s"`
+	// StartedSteadyS is the same moment on the machine's monotonic clock, by
+	// which other processes place their marks.
+	StartedSteadyS float64 `json:"started_steady_s,omitempty"`
+	Kind           Kind    `json:"kind,omitempty"`
 
 	// TargetRateRPS is missing for a closed loop.
 	TargetRateRPS Number  `json:"target_rate_rps"`
@@ -35,12 +39,22 @@ type Trial struct {
 	WindowS  Number `json:"window_s"`
 	Requests int    `json:"requests,omitempty"`
 	// ExactOutput says that every reply must be as long as was asked.
-	ExactOutput  bool    `json:"exact_output"`
-	SampleEveryS float64 `json:"sample_every_s,omitempty"`
+	ExactOutput bool `json:"exact_output"`
 	// Transport is "kernel" or "portable", and TransportReason why it is not "kernel".
 	Transport       string `json:"transport,omitempty"`
 	TransportReason string `json:"transport_reason,omitempty"`
 	Server          Server `json:"server,omitzero"`
+
+	SampleEveryS float64 `json:"sample_every_s,omitempty"`
+	// SourcePeriodsS has each source's own period, which may be longer.
+	SourcePeriodsS map[string]float64 `json:"source_periods_s,omitempty"`
+	// BaselineUsedMB, when set, is the host's used memory from before this trial's samples begin.
+	BaselineUsedMB Number `json:"sys_used_baseline_mb,omitzero"`
+	// PowerSource is set where the samples do not say it.
+	PowerSource PowerSource `json:"power_source,omitempty"`
+
+	DelayS float64 `json:"delay_s,omitempty"`
+	Stages []Stage `json:"stages,omitempty"`
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
@@ -92,4 +106,27 @@ type Client struct {
 type Mark struct {
 	TimeS float64 `json:"t_s"`
 	Name  string  `json:"name"`
+	// Stage is set on the marks of a stage's start and end.
+	Stage string `json:"stage,omitempty"`
+}
+
+// Stage is one command that a trial ran.
+type Stage struct {
+	Name   string  `json:"name"`
+	StartS float64 `json:"start_s"`
+	// EndS and ExitStatus are missing until it ends.
+	EndS       Number `json:"end_s"`
+	ExitStatus Count  `json:"exit_status"`
+	// Failure says how it failed, if it did.
+	Failure string `json:"failure,omitempty"`
+	Usage   Usage  `json:"usage,omitzero"`
+}
+
+// Usage is the system's account of an ended command and of the children that it waited for.
+type Usage struct {
+	CPUS Number `json:"cpu_s"`
+	// MaxRSSMB is the peak of the largest single process.
+	MaxRSSMB    Number `json:"max_rss_mb"`
+	DiskReadMB  Number `json:"disk_read_mb"`
+	DiskWriteMB Number `json:"disk_write_mb"`
 }

@@ -16,11 +16,15 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		p.blank()
 	}
 	for _, trial := range summary.Trials {
-		p.trial(&dir.Run.Experiment, trial)
+		if trial.Record.Kind == record.KindWatch {
+			p.stages(trial)
+		} else {
+			p.trial(&dir.Run.Experiment, trial)
+		}
 		p.blank()
 	}
 	p.conclusion(summary)
-	p.WriteString("Saved in " + Plain(dir.Path) + "\n")
+	p.WriteString("The run is in " + Plain(dir.Path) + "\n")
 	_, err := io.WriteString(w, p.String())
 	return err
 }

@@ -12,8 +12,12 @@ import (
 // trial shows one trial of requests in full.
 func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 	variant, workload := plan.Variant(t.Variant), plan.Workload(t.Workload)
-	p.field("Server", "%s", describeServer(variant, t))
-	p.field("Load", "%s", describeLoad(workload))
+	if variant.URL == "" {
+		p.field("Trial", "%s under %s", t.Variant, t.Workload)
+	} else {
+		p.field("Server", "%s", describeServer(variant, t))
+		p.field("Load", "%s", describeLoad(workload))
+	}
 	p.requests(t)
 	if t.SuccessN > 0 {
 		p.blank()
@@ -23,8 +27,10 @@ func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 		p.field("Lengths", "%s", describeLengths(t))
 		p.slo(t, workload.SLO.IsZero())
 	}
-	p.resources(t.Resources)
-	p.field("Client", "%s", describeClient(t))
+	p.resources(t)
+	if t.Transport != "" {
+		p.field("Client", "%s", describeClient(t))
+	}
 }
 
 func describeServer(variant record.Variant, t *analysis.Trial) string {
@@ -132,12 +138,6 @@ func (p *page) slo(t *analysis.Trial, noneGiven bool) {
 		p.field("", "the default: TTFT within 2 s (more for long prompts), TPOT within 50 ms; set your own with --slo")
 	} else {
 		p.field("", "%s", t.SLO)
-	}
-}
-
-func (p *page) resources(r analysis.Resources) {
-	if r.PeakRSSMB.Known {
-		p.field("Process", "%s of a core, at most %s resident", number(r.MeanCPUPct, "%"), number(r.PeakRSSMB, " MB"))
 	}
 }
 

@@ -1,0 +1,75 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// Row is one request with all that is derived for it.
+type Row struct {
+	Trial   *record.TrialDir
+	Request *record.Request
+	Latency
+	// Measured says that the request is in its trial's cohort.
+	Measured bool
+	// Reasons is why it missed the SLO; empty if it met it.
+	Reasons []string
+	// Resources has, as EnergyJ, the request's own share of the energy.
+	Resources Resources
+}
+
+// EachRow calls visit with every request of a trial, in the order of its file.
+// The row is only valid during the call.
+func EachRow(dir *record.TrialDir, slo record.SLO, visit func(*Row)) error {
+	rules, err := RulesOf(dir, slo)
+	if err != nil {
+		return err
+	}
+	timeline, err := LoadTimeline(dir)
+	if err != nil {
+		return err
+	}
+	energy := timeline.Column(Energy)
+	shares, err := shareOut(energy, dir)
+	if err != nil {
+		return err
+	}
+	scorer := NewScorer(rules)
+	row := Row{Trial: dir}
+	_, err = EachRequest(dir, func(r *record.Request) {
+		row.Request, row.Latency, row.Measured = r, LatencyOf(r), scorer.InCohort(r)
+		row.Reasons = scorer.judge.Reasons(row.Reasons[:0], r, row.Latency)
+		row.Resources = timeline.Join(r.AdmittedS, r.CompletedS)
+		if all, _ := energy.growth(r.AdmittedS, r.CompletedS); all > 0 {
+			own, _ := shares.growth(r.AdmittedS, r.CompletedS)
+			row.Resources.EnergyJ.Value *= own / all
+		}
+		row.Resources.JoulesPerToken = ratio(row.Resources.EnergyJ, record.Some(float64(r.ActualOutputTokens.Value)))
+		visit(&row)
+	})
+	return err
+}
+
+// shareOut returns a counter that grows by each moment's energy divided among
+// the requests then in flight, so that the requests' shares add up to the whole.
+func shareOut(energy Column, dir *record.TrialDir) (Column, error) {
+	if len(energy) < 2 {
+		return nil, nil
+	}
+	var changes Column
+	_, err := EachRequest(dir, func(r *record.Request) {
+		changes = append(changes, Point{r.AdmittedS, 1}, Point{r.CompletedS, -1})
+	})
+	slices.SortFunc(changes, func(a, b Point) int { return cmp.Compare(a.TimeS, b.TimeS) })
+	inFlight, share := 0.0, 0.0
+	for i, change := range changes {
+		if inFlight > 0 {
+			used, _ := energy.growth(changes[i-1].TimeS, change.TimeS)
+			share += used / inFlight
+		}
+		inFlight, changes[i].Value = inFlight+change.Value, share
+	}
+	return changes, err
+}

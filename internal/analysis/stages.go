@@ -1,0 +1,137 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// Stage is one stretch of a watched job.
+type Stage struct {
+	Name string `json:"name"`
+	// Kind is "stage", "idle", or "mark" for the part from a mark to the next.
+	Kind    string  `json:"kind"`
+	StartS  float64 `json:"start_s"`
+	EndS    float64 `json:"end_s"`
+	Seconds float64 `json:"seconds"`
+	// ExitStatus is null for what is not a command, or did not end.
+	ExitStatus record.Count `json:"exit_status"`
+	Failure    string       `json:"failure,omitempty"`
+	Resources  Resources    `json:"resources"`
+}
+
+// The kinds of Stage.
+const (
+	StageCommand = "stage"
+	StageIdle    = "idle"
+	StageMark    = "mark"
+)
+
+// judgeWatch fills in a trial that has stages in place of requests.
+func (t *Trial) judgeWatch(timeline *Timeline) {
+	end := t.Record.EndedS.Or(timeline.lastTime())
+	t.Score = Score{
+		Schema: 1, CleanEndS: end, CleanSeconds: end, FailureReasons: map[string]int{}, Failures: []Failure{},
+		Detail: &Detail{}, Invariants: Invariants{}, Valid: true,
+	}
+	t.addResources(timeline)
+	t.addStages(timeline, end)
+	for _, stage := range t.Stages {
+		t.Resources.PeakRSSMB = record.Greater(t.Resources.PeakRSSMB, stage.Resources.PeakRSSMB)
+	}
+	switch t.Status {
+	case record.Failed:
+		t.invalidate("%s", t.Record.Error)
+	case record.Running:
+		t.invalidate("the watch did not finish: loadcell was killed, or is still running")
+	case record.Interrupted:
+		t.invalidate("the watch was interrupted")
+	}
+	if t.TargetExit != nil && len(t.Record.Stages) > 0 {
+		t.invalidate("%s", t.TargetExit)
+	} else if t.TargetExit != nil {
+		t.warn("%s", t.TargetExit)
+	}
+}
+
+func (t *Trial) addStages(timeline *Timeline, end float64) {
+	ran, delay := t.Record.Stages, t.Record.DelayS
+	if len(ran) == 0 {
+		t.addStage(timeline, record.Stage{Name: "all", EndS: record.Some(end)}, end)
+		return
+	}
+	if delay > 0 {
+		t.Stages = append(t.Stages, timeline.stage("idle before", StageIdle, 0, ran[0].StartS))
+	}
+	for _, stage := range ran {
+		t.addStage(timeline, stage, end)
+	}
+	if last := ran[len(ran)-1].EndS; delay > 0 && last.Known && end >= last.Value+delay {
+		t.Stages = append(t.Stages, timeline.stage("idle after", StageIdle, last.Value, end))
+	}
+}
+
+// addStage adds a stage, and after it a row for each mark that it made.
+func (t *Trial) addStage(timeline *Timeline, ran record.Stage, trialEnd float64) {
+	stage := timeline.stage(ran.Name, StageCommand, ran.StartS, ran.EndS.Or(trialEnd))
+	stage.ExitStatus, stage.Failure = ran.ExitStatus, ran.Failure
+	stage.Resources.addUsage(ran.Usage, stage.Seconds)
+	t.Stages = append(t.Stages, stage)
+	marks := slices.DeleteFunc(slices.Clone(timeline.Marks), func(m record.Mark) bool {
+		return m.Stage != "" || m.TimeS < stage.StartS || m.TimeS >= stage.EndS
+	})
+	for i, mark := range marks {
+		until := stage.EndS
+		if i+1 < len(marks) {
+			until = marks[i+1].TimeS
+		}
+		t.Stages = append(t.Stages, timeline.stage(mark.Name, StageMark, mark.TimeS, until))
+	}
+}
+
+// stage takes no samples from around the span, which would be its neighbours'.
+func (t *Timeline) stage(name, kind string, from, to float64) Stage {
+	stage := Stage{Name: name, Kind: kind, StartS: from, EndS: to, Seconds: to - from, Resources: t.join(from, to, 0)}
+	// A command that had not started, or had ended, used no memory.
+	if rss := t.Column(RSS); len(rss) > 0 && (to < rss[0].TimeS || from > rss[len(rss)-1].TimeS) && kind == StageIdle {
+		r := &stage.Resources
+		r.PeakRSSMB, r.PeakRSSAnonMB, r.PeakRSSFileMB = record.Number{}, record.Number{}, record.Number{}
+		r.MeanCPUPct, r.CPUS, r.DiskReadMB, r.DiskWriteMB = record.Number{}, record.Number{}, record.Number{}, record.Number{}
+	}
+	return stage
+}
+
+// addUsage takes in the system's account of an ended command. It and the
+// samples can each only miss something, so the larger figure is the truer.
+func (r *Resources) addUsage(usage record.Usage, seconds float64) {
+	r.PeakRSSMB, r.CPUS = record.Greater(r.PeakRSSMB, usage.MaxRSSMB), record.Greater(r.CPUS, usage.CPUS)
+	r.DiskReadMB, r.DiskWriteMB = record.Greater(r.DiskReadMB, usage.DiskReadMB), record.Greater(r.DiskWriteMB, usage.DiskWriteMB)
+	if usage.CPUS.Known {
+		r.MeanCPUPct = ratio(record.Some(100*r.CPUS.Value), record.Some(seconds))
+	}
+}
+
+func (t *Timeline) lastTime() (last float64) {
+	for _, s := range t.sources {
+		last = max(last, s.times[len(s.times)-1])
+	}
+	for _, mark := range t.Marks {
+		last = max(last, mark.TimeS)
+	}
+	return last
+}
+
+// stageGates fails a run for each stage that failed.
+func stageGates(t *Trial) (gates []Gate) {
+	for _, stage := range t.Stages {
+		if stage.Failure != "" && t.Status != record.Interrupted {
+			gates = append(gates, Gate{
+				Name: "stage " + stage.Name, Verdict: Fail,
+				Detail: fmt.Sprintf("at %.2f s, %s", stage.EndS, cmp.Or(stage.Failure, "it failed")),
+			})
+		}
+	}
+	return gates
+}

@@ -1,0 +1,230 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"slices"
+	"sort"
+
+	"loadcell/internal/record"
+)
+
+// Reading is one quantity that samples may carry.
+type Reading int
+
+// The readings. Pressure is 0, 1 or 2, and the other states are 0 or 1.
+const (
+	RSS Reading = iota
+	RSSAnon
+	RSSFile
+	CPUPct
+	SysUsed
+	SysAvailable
+	SwapUsed
+	SysCPUPct
+	MemPressure
+	Throttled
+	OnBattery
+	GPUUtil
+	GPUMem
+	GPUPower
+	GPUPowerCapped
+	Waiting
+	Running
+	KVCache
+	PrefixHitRate
+	// From here on they are counters, which only grow.
+	CPUTime
+	DiskRead
+	DiskWrite
+	NetIn
+	NetOut
+	SysCPUTime
+	SysDiskRead
+	SysDiskWrite
+	SysNetIn
+	SysNetOut
+	Energy
+	PrefixHits
+	PrefixQueries
+	readingCount
+)
+
+var pressures = []record.Pressure{record.PressureNormal, record.PressureWarn, record.PressureCritical}
+
+func readingsOf(s *record.Sample) [readingCount]record.Number {
+	state := func(on, known bool) record.Number {
+		if on {
+			return record.Some(1.0)
+		}
+		return record.Number{Known: known}
+	}
+	pressure := slices.Index(pressures, s.MemPressure)
+	return [...]record.Number{
+		RSS: s.ServerRSSMB, RSSAnon: s.ServerRSSAnonMB, RSSFile: s.ServerRSSFileMB, CPUPct: s.ServerCPUPct,
+		SysUsed: s.SysUsedMB, SysAvailable: s.SysAvailableMB, SwapUsed: s.SwapUsedMB, SysCPUPct: s.SysCPUPct,
+		MemPressure: {Value: float64(pressure), Known: pressure >= 0},
+		Throttled:   state(s.Throttled.Value, s.Throttled.Known),
+		OnBattery:   state(s.PowerSource == record.Battery, s.PowerSource != ""),
+		GPUUtil:     s.GPUUtilPct, GPUMem: s.GPUMemUsedMB, GPUPower: s.GPUPowerW,
+		GPUPowerCapped: state(s.GPUPowerCapped.Value, s.GPUPowerCapped.Known),
+		Waiting:        s.RequestsWaiting, Running: s.RequestsRunning, KVCache: s.KVCacheUsage, PrefixHitRate: s.PrefixHitRate,
+		CPUTime: s.ServerCPUS, DiskRead: s.ServerDiskReadMB, DiskWrite: s.ServerDiskWriteMB,
+		NetIn: s.ServerNetInMB, NetOut: s.ServerNetOutMB,
+		SysCPUTime: s.SysCPUS, SysDiskRead: s.SysDiskReadMB, SysDiskWrite: s.SysDiskWriteMB,
+		SysNetIn: s.SysNetInMB, SysNetOut: s.SysNetOutMB,
+		Energy: s.GPUEnergyJ, PrefixHits: s.PrefixHitTokens, PrefixQueries: s.PrefixQueryTokens,
+	}
+}
+
+// Point is a reading's value at a time.
+type Point struct{ TimeS, Value float64 }
+
+// Column is one reading over time, in order.
+type Column []Point
+
+// between returns the points from one time to another, ends included.
+func (c Column) between(from, to float64) Column {
+	start := sort.Search(len(c), func(i int) bool { return c[i].TimeS >= from })
+	end := sort.Search(len(c), func(i int) bool { return c[i].TimeS > to })
+	return c[start:max(start, end)]
+}
+
+// at returns the value at a time, on the line between its neighbours.
+func (c Column) at(t float64) float64 {
+	i := sort.Search(len(c), func(i int) bool { return c[i].TimeS >= t })
+	if i == 0 || i == len(c) {
+		return c[min(i, len(c)-1)].Value
+	}
+	before, after := c[i-1], c[i]
+	return before.Value + (after.Value-before.Value)*(t-before.TimeS)/(after.TimeS-before.TimeS)
+}
+
+// growth returns how much a counter grew over a span, and over how much of the
+// span it was sampled.
+func (c Column) growth(from, to float64) (grown, coveredS float64) {
+	if len(c) < 2 {
+		return 0, 0
+	}
+	from, to = max(from, c[0].TimeS), min(to, c[len(c)-1].TimeS)
+	if to <= from {
+		return 0, 0
+	}
+	return c.at(to) - c.at(from), to - from
+}
+
+// undoResets makes a counter that started again from zero go on growing.
+func (c Column) undoResets() {
+	offset, previous := 0.0, 0.0
+	for i := range c {
+		if c[i].Value < previous {
+			offset += previous
+		}
+		previous = c[i].Value
+		c[i].Value += offset
+	}
+}
+
+// source is the samples of one source, which has a period of its own.
+type source struct {
+	name    string
+	periodS float64
+	times   []float64
+	columns [readingCount]Column
+}
+
+// Timeline is everything of a trial besides its requests, on the trial's clock.
+type Timeline struct {
+	Marks []record.Mark
+	Notes []record.Note
+
+	sources    []*source
+	baselineMB record.Number
+}
+
+// LoadTimeline reads a trial's samples, marks and notes.
+func LoadTimeline(dir *record.TrialDir) (*Timeline, error) {
+	t := &Timeline{}
+	var baseline record.Baseline
+	err := cmp.Or(
+		eachIfPresent(dir.File(record.SamplesFile), func(s *record.Sample) {
+			t.source(s.Source, dir).add(s)
+			baseline.Add(s)
+		}),
+		eachIfPresent(dir.File(record.MarksFile), func(m *record.Mark) { t.Marks = append(t.Marks, *m) }),
+		eachIfPresent(dir.File(record.NotesFile), func(n *record.Note) { t.Notes = append(t.Notes, *n) }),
+	)
+	t.baselineMB = cmp.Or(dir.BaselineUsedMB, baseline.MB())
+	slices.SortStableFunc(t.Marks, func(a, b record.Mark) int { return cmp.Compare(a.TimeS, b.TimeS) })
+	for _, s := range t.sources {
+		s.order()
+	}
+	return t, err
+}
+
+func eachIfPresent[T any](path string, visit func(*T)) error {
+	_, err := record.EachJSON(path, func(item *T) error {
+		visit(item)
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (t *Timeline) source(name string, dir *record.TrialDir) *source {
+	i := slices.IndexFunc(t.sources, func(s *source) bool { return s.name == name })
+	if i < 0 {
+		i = len(t.sources)
+		t.sources = append(t.sources, &source{name: name, periodS: max(dir.SourcePeriodsS[name], dir.SampleEveryS)})
+	}
+	return t.sources[i]
+}
+
+func (s *source) add(sample *record.Sample) {
+	s.times = append(s.times, sample.TimeS)
+	for reading, value := range readingsOf(sample) {
+		if value.Known {
+			s.columns[reading] = append(s.columns[reading], Point{sample.TimeS, value.Value})
+		}
+	}
+}
+
+func (s *source) order() {
+	slices.Sort(s.times)
+	for reading, column := range s.columns {
+		slices.SortStableFunc(column, func(a, b Point) int { return cmp.Compare(a.TimeS, b.TimeS) })
+		if Reading(reading) >= CPUTime {
+			column.undoResets()
+		}
+	}
+}
+
+// Column returns a reading over time, from the first source that has it.
+func (t *Timeline) Column(reading Reading) Column {
+	for _, s := range t.sources {
+		if len(s.columns[reading]) > 0 {
+			return s.columns[reading]
+		}
+	}
+	return nil
+}
+
+// Thin returns at most about n points that keep every peak and trough.
+func (c Column) Thin(n int) Column {
+	if len(c) <= n {
+		return c
+	}
+	var thin Column
+	byValue := func(a, b Point) int { return cmp.Compare(a.Value, b.Value) }
+	for part := range slices.Chunk(c, (2*len(c)+n-1)/n) {
+		first, second := slices.MinFunc(part, byValue), slices.MaxFunc(part, byValue)
+		if second.TimeS < first.TimeS {
+			first, second = second, first
+		}
+		thin = append(thin, first, second)
+	}
+	return thin
+}

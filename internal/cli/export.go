@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/foreign"
+	"loadcell/internal/record"
+)
+
+var exporters = map[string]func(io.Writer, *record.Dir) error{"csv": foreign.WriteCSV}
+
+func newExportCommand() *cobra.Command {
+	var format, out string
+	formats := strings.Join(slices.Sorted(maps.Keys(exporters)), ", ")
+	cmd := &cobra.Command{
+		Use:   "export RUN",
+		Short: "Write a run's requests, with their figures, for other tools",
+		Args:  exactArgs(1, "loadcell export runs/20260101-120000 --format csv"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			write, ok := exporters[strings.ToLower(format)]
+			if !ok {
+				return fmt.Errorf("--format must be one of %s", formats)
+			}
+			dir, err := record.Open(args[0])
+			if err != nil {
+				return err
+			}
+			if out == "" {
+				return asStorageError(write(cmd.OutOrStdout(), dir))
+			}
+			return asStorageError(record.WriteFile(out, func(w io.Writer) error { return write(w, dir) }))
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "csv", "one of "+formats)
+	cmd.Flags().StringVar(&out, "out", "", "the file to write (default standard output)")
+	return cmd
+}
+
+// asStorageError tells a failure to write from bad input, which has another exit status.
+func asStorageError(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Op != "open" && failure.Op != "read" {
+		return experiment.StorageError(err)
+	}
+	return err
+}

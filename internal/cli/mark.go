@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+)
+
+func newMarkCommand() *cobra.Command {
+	var run string
+	cmd := &cobra.Command{
+		Use:   "mark NAME",
+		Short: "Name this moment in the run that is being recorded",
+		Args:  exactArgs(1, "loadcell mark epoch-1"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if run = cmp.Or(run, os.Getenv(experiment.RunVariable)); run == "" {
+				return errors.New("this is not inside a job that `loadcell watch` started; name the run with --run")
+			}
+			return experiment.Mark(run, args[0])
+		},
+	}
+	cmd.Flags().StringVar(&run, "run", "", "the run directory (default: that of the watch this runs in)")
+	return cmd
+}

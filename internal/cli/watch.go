@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/launch"
+	"loadcell/internal/record"
+)
+
+func newWatchCommand() *cobra.Command {
+	variant := experiment.NewVariantSettings(record.DefaultName)
+	w := record.Workload{Name: record.DefaultName, Kind: record.KindWatch}
+	var stages []string
+	var profile string
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "watch [-- COMMAND]",
+		Short: "Measure what a command, a process or a container consumes",
+		Example: `  loadcell watch -- python train.py
+  loadcell watch --container app --delay 5s --stage 'prepare=make data' --stage 'train=make model'
+  loadcell watch --pid 4242 --duration 1m`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			v, err := variant.ResolveSampling()
+			if err != nil {
+				return err
+			}
+			if w.Stages, err = parseStages(stages, args); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("profile") {
+				if w.Profile, err = parseProfile(profile); err != nil {
+					return err
+				}
+			}
+			if err := checkWatch(v, w); err != nil {
+				return err
+			}
+			return measure(cmd, record.Plan{Variants: []record.Variant{v}, Workloads: []record.Workload{w}}, &flags)
+		},
+	}
+	f := cmd.Flags()
+	f.SetInterspersed(false) // what follows the program's name is the program's
+	f.StringArrayVar(&stages, "stage", nil, "run NAME=COMMAND as a stage; may be repeated, and they run in order")
+	experiment.TextVar(f, &w.Delay, "delay", "duration", "sample the idle state this long before the stages and after")
+	f.StringVar(&profile, "profile", "", "run this beside each stage, with {pid}, {stage} and {dir} filled in, and keep what it writes")
+	experiment.TextVar(f, &w.Duration, "duration", "duration", "with no command: stop after this long (default: when the target ends)")
+	f.AddFlagSet(variant.Sampling)
+	flags.addTo(cmd)
+	_ = f.MarkHidden("nonce")
+	return cmd
+}
+
+func parseStages(specs, command []string) (stages []record.PlannedStage, err error) {
+	if len(command) > 0 {
+		if len(specs) > 0 {
+			return nil, fmt.Errorf("give --stage or a command after --, not both; if %q belongs to a stage, quote the whole NAME=COMMAND", command[0])
+		}
+		return []record.PlannedStage{{Name: filepath.Base(command[0]), Command: command}}, nil
+	}
+	for _, spec := range specs {
+		name, line, ok := strings.Cut(spec, "=")
+		stage := record.PlannedStage{Name: strings.TrimSpace(name)}
+		if !ok || stage.Name == "" {
+			return nil, errors.New("a --stage is written NAME=COMMAND, as in --stage 'train=python train.py'")
+		}
+		if slices.ContainsFunc(stages, func(s record.PlannedStage) bool { return s.Name == stage.Name }) {
+			return nil, fmt.Errorf("two stages are called %q; give each its own name", stage.Name)
+		}
+		if stage.Command, err = launch.Split(line); err != nil {
+			return nil, fmt.Errorf("--stage %s: %w", stage.Name, err)
+		}
+		stages = append(stages, stage)
+	}
+	return stages, nil
+}
+
+func parseProfile(line string) ([]string, error) {
+	words, err := launch.Split(line)
+	if err == nil {
+		_, err = exec.LookPath(words[0])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--profile: %w", err)
+	}
+	return words, nil
+}
+
+func checkWatch(v record.Variant, w record.Workload) error {
+	hasTarget := v.PID != 0 || v.Process != "" || v.Container != ""
+	switch {
+	case len(w.Stages) == 0 && !hasTarget:
+		return errors.New("say what to watch: `loadcell watch -- COMMAND`, --stage, --pid, --process or --container")
+	case len(w.Stages) == 0 && (w.Delay > 0 || w.Profile != nil):
+		return errors.New("--delay and --profile need a command or a --stage")
+	case len(w.Stages) == 0:
+		return nil
+	case w.Duration > 0:
+		return errors.New("--duration is for a watch without commands; one with them ends when they do")
+	}
+	// A later stage's program may be built by an earlier one.
+	if _, err := exec.LookPath(w.Stages[0].Command[0]); err != nil {
+		return fmt.Errorf("%w; check the program's name (a command gets no shell unless it is written as sh -c '...')", err)
+	}
+	return nil
+}

@@ -1,0 +1,257 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"loadcell/internal/launch"
+	"loadcell/internal/record"
+	"loadcell/internal/sample"
+)
+
+const (
+	// A Ctrl-C has reached a job already, so it gets ownExitTime before it is told again.
+	ownExitTime = time.Second
+	stopGrace   = 10 * time.Second
+	// notRunnable is a shell's status for a command that cannot be started.
+	notRunnable = 127
+)
+
+// watch is a trial of stages: commands run in order while a target is sampled.
+// With no target, each stage's own processes are.
+type watch struct {
+	*recording
+	runner   *runner
+	target   *target
+	workload record.Workload
+	// idle flags the samples taken before the first stage as the baseline.
+	idle         atomic.Bool
+	targetExited chan struct{}
+	exitOnce     sync.Once
+}
+
+func (r *runner) runWatch(ctx context.Context, variant record.Variant, workload record.Workload) error {
+	t, err := r.locate(ctx, variant)
+	if err != nil {
+		return err
+	}
+	rec, err := r.beginTrial(ctx, record.Trial{
+		Kind: record.KindWatch, Variant: variant.Name, Workload: workload.Name, Role: record.RoleMeasure, DelayS: workload.Delay.Seconds(),
+	})
+	if err != nil {
+		return err
+	}
+	w := &watch{recording: rec, runner: r, target: t, workload: workload, targetExited: make(chan struct{})}
+	w.idle.Store(workload.Delay > 0)
+	rec.start(t.sources(ctx, rec.logs.Note), w)
+	_ = pause(rec.ctx, time.Until(rec.origin))
+	if len(workload.Stages) == 0 {
+		w.untilTheEnd()
+	} else {
+		w.runStages()
+	}
+	return rec.finish(nil)
+}
+
+func (w *watch) Sample(s record.Sample) {
+	s.Baseline = s.Baseline || w.idle.Load()
+	w.logs.Sample(s)
+}
+
+func (w *watch) Note(note record.Note) {
+	w.logs.Note(note)
+	if note.Kind == record.NoteTargetExited {
+		w.exitOnce.Do(func() { close(w.targetExited) })
+	}
+}
+
+func (w *watch) untilTheEnd() {
+	var timeUp <-chan time.Time
+	if w.workload.Duration > 0 {
+		timeUp = time.After(time.Duration(w.workload.Duration))
+	} else {
+		w.runner.watcher.Say("Watching until the target ends, or Ctrl-C")
+	}
+	select {
+	case <-timeUp:
+	case <-w.targetExited:
+	case <-w.ctx.Done():
+	}
+}
+
+func (w *watch) runStages() {
+	delay := time.Duration(w.workload.Delay)
+	_ = pause(w.ctx, delay)
+	w.idle.Store(false)
+	for i, planned := range w.workload.Stages {
+		if w.ctx.Err() != nil {
+			return
+		}
+		if len(w.workload.Stages) > 1 {
+			w.runner.watcher.Say("Stage " + planned.Name)
+		}
+		if !w.runStage(fileName(i+1, planned.Name), planned) {
+			return
+		}
+	}
+	_ = pause(w.ctx, delay)
+}
+
+// runStage runs one stage, and reports whether it succeeded.
+func (w *watch) runStage(slug string, planned record.PlannedStage) bool {
+	log, err := w.dir.CreateLog(slug + ".log")
+	if err != nil {
+		w.stop(StorageError(err))
+		return false
+	}
+	defer log.Close()
+	cmd := exec.Command(planned.Command[0], planned.Command[1:]...)
+	cmd.Env, cmd.Stdin = w.runner.jobEnvironment(), os.Stdin
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(w.runner.options.Stdout, log), io.MultiWriter(w.runner.options.Stderr, log)
+
+	stage := record.Stage{Name: planned.Name, StartS: w.since(time.Now())}
+	w.logs.Marks.Add(record.Mark{TimeS: stage.StartS, Name: planned.Name + " start", Stage: planned.Name})
+	index := len(w.dir.Stages)
+	save := func() { w.update(func(t *record.Trial) { t.Stages = append(t.Stages[:index:index], stage) }) }
+	save()
+	if job, err := launch.StartJob(cmd); err != nil {
+		stage.EndS, stage.ExitStatus, stage.Failure = record.Some(w.since(time.Now())), record.Some(notRunnable), "it could not be started: "+err.Error()
+	} else {
+		w.follow(job, slug, &stage)
+	}
+	w.logs.Marks.Add(record.Mark{TimeS: stage.EndS.Value, Name: planned.Name + " end", Stage: planned.Name})
+	save()
+	return stage.Failure == ""
+}
+
+// follow samples and profiles a stage's job to its end.
+func (w *watch) follow(job *launch.Job, slug string, stage *record.Stage) {
+	own := &ownSink{logs: w.logs}
+	var sources []sample.Source
+	if w.target.pid == 0 {
+		// It fails only if the job has ended already, and then the system's account is all there is.
+		if source, err := sample.Process(job.PID()); err == nil {
+			sources = append(sources, source)
+		}
+	}
+	sampler := sample.Start(w.origin, w.every, sources, own)
+	stopProfiler := w.profile(slug, stage.Name, cmp.Or(w.target.pid, job.PID()))
+	select {
+	case <-job.Done():
+	case <-w.ctx.Done():
+		job.Stop(ownExitTime, syscall.SIGTERM, stopGrace)
+	}
+	exit := job.Wait()
+	sampler.Stop()
+	stopProfiler()
+	stage.EndS, stage.ExitStatus = record.Some(w.since(exit.At)), record.Some(exit.Status)
+	if w.target.pid == 0 {
+		stage.Usage = exit.Usage
+	}
+	if exit.Status != 0 {
+		stage.Failure = "it " + exit.String()
+	}
+	if killed := exit.Status == 128+int(syscall.SIGKILL); killed && own.exitText != "" {
+		stage.Failure += "; " + own.exitText
+	}
+}
+
+// ownSink takes the samples of a stage's own processes, whose end is no news.
+type ownSink struct {
+	logs     *record.TrialLogs
+	exitText string
+}
+
+func (s *ownSink) Sample(sample record.Sample) {
+	sample.Baseline = false
+	s.logs.Sample(sample)
+}
+
+func (s *ownSink) Note(note record.Note) {
+	if note.Kind == record.NoteTargetExited {
+		s.exitText = note.Text
+	} else {
+		s.logs.Note(note)
+	}
+}
+
+// profile starts the profiler, if there is one, in a directory that keeps what it writes.
+func (w *watch) profile(slug, stage string, pid int) (stop func()) {
+	if len(w.workload.Profile) == 0 {
+		return func() {}
+	}
+	complain := func(why string) {
+		w.logs.Note(record.Note{TimeS: w.since(time.Now()), Source: "profile", Kind: record.NoteWarning, Text: fmt.Sprintf("the profiler of stage %s %s", stage, why)})
+	}
+	dir, err := filepath.Abs(w.dir.File(filepath.Join(record.ArtifactsDir, slug)))
+	var output *os.File
+	if err = cmp.Or(err, os.MkdirAll(dir, 0o777)); err == nil {
+		output, err = os.Create(filepath.Join(dir, "profiler.log"))
+	}
+	if err != nil {
+		w.stop(StorageError(err))
+		return func() {}
+	}
+	defer output.Close()
+	words := launch.Fill(anchored(w.workload.Profile), map[string]string{"pid": strconv.Itoa(pid), "stage": stage, "dir": dir})
+	cmd := exec.Command(words[0], words[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, output, output
+	job, err := launch.StartJob(cmd)
+	if err != nil {
+		complain("could not be started: " + err.Error())
+		return func() {}
+	}
+	return func() {
+		select {
+		case <-job.Done():
+			if exit := job.Wait(); exit.Status != 0 {
+				complain(exit.String() + "; see " + output.Name())
+			}
+		default:
+			// An interrupt is what makes profilers write their result.
+			job.Stop(ownExitTime/4, syscall.SIGINT, stopGrace)
+		}
+	}
+}
+
+// anchored makes a program's path absolute, for a command that runs in another directory.
+func anchored(words []string) []string {
+	if absolute, err := filepath.Abs(words[0]); err == nil && filepath.Base(words[0]) != words[0] {
+		return append([]string{absolute}, words[1:]...)
+	}
+	return words
+}
+
+// jobEnvironment lets a job call `loadcell mark`, even where loadcell is not installed.
+func (r *runner) jobEnvironment() []string {
+	env := os.Environ()
+	if run, err := filepath.Abs(r.dir.Path); err == nil {
+		env = append(env, RunVariable+"="+run)
+	}
+	if self, err := os.Executable(); err == nil {
+		env = append(env, "PATH="+os.Getenv("PATH")+string(os.PathListSeparator)+filepath.Dir(self))
+	}
+	return env
+}
+
+// fileName makes a file's name from a number and a name of the user's, which may hold anything.
+func fileName(number int, name string) string {
+	safe := []rune(name)
+	safe = safe[:min(len(safe), 40)]
+	for i, r := range safe {
+		if (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' {
+			safe[i] = '_'
+		}
+	}
+	return fmt.Sprintf("%02d-%s", number, string(safe))
+}

@@ -1,0 +1,2 @@
+// Package foreign reads and writes other programs' formats, a file for each.
+package foreign

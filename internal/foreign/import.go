@@ -1,0 +1,119 @@
+package foreign
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// Imported is another tool's results in loadcell's terms, checked and ready to be written.
+type Imported struct {
+	// Format names what was read.
+	Format string
+	Trials []ImportedTrial
+}
+
+// ImportedTrial is the content of one trial's directory.
+type ImportedTrial struct {
+	record.Trial
+	Requests []record.Request
+	Samples  []record.Sample
+	Marks    []record.Mark
+	Notes    []record.Note
+}
+
+// Inputs names the files of an import.
+type Inputs struct {
+	Path string
+	// Samples and Marks are for the formats that keep those in files of their own.
+	Samples, Marks string
+}
+
+// Read recognises a file by its content, and reads it.
+func Read(in Inputs) (*Imported, error) {
+	head, err := headOf(in.Path)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(head) == 0:
+		return nil, fmt.Errorf("%s is empty", in.Path)
+	case bytes.Contains(head, []byte(`"t_start"`)) || (head[0] == '{' && in.Samples != ""):
+		if in.Marks != "" {
+			return nil, errors.New("--marks goes with a Marvin benchmark file, not with request records")
+		}
+		return readTouchstone(in)
+	case head[0] == '{' || head[0] == '[':
+		return nil, fmt.Errorf("%s is JSON, but not of a kind that can be imported; see `loadcell import --help`", in.Path)
+	case in.Samples != "":
+		return nil, fmt.Errorf("--samples goes with request records in JSON Lines, and %s is not that", in.Path)
+	}
+	return readMarvin(in)
+}
+
+// headOf returns the start of a file's text.
+func headOf(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	head, err := bufio.NewReaderSize(record.Text(file), 64<<10).Peek(64 << 10)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return bytes.TrimSpace(head), err
+}
+
+// Plan returns a plan that names the import's variants and workloads.
+func (im *Imported) Plan() record.Plan {
+	plan := record.Plan{Command: "import", ImportedFrom: im.Format}
+	for _, t := range im.Trials {
+		if !slices.ContainsFunc(plan.Variants, func(v record.Variant) bool { return v.Name == t.Variant }) {
+			plan.Variants = append(plan.Variants, record.Variant{Name: t.Variant, Model: t.Server.Model})
+		}
+		if !slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Name == t.Workload }) {
+			plan.Workloads = append(plan.Workloads, record.Workload{Name: t.Workload, Kind: t.Kind})
+		}
+	}
+	return plan
+}
+
+// Write adds the trials to a run.
+func (im *Imported) Write(dir *record.Dir) error {
+	for _, t := range im.Trials {
+		t.Status, t.Role = record.Complete, cmp.Or(t.Role, record.RoleMeasure)
+		trial, err := dir.NewTrial(t.Trial)
+		if err != nil {
+			return err
+		}
+		logs, err := trial.OpenLogs(func(error) {})
+		if err != nil {
+			return err
+		}
+		addAll(logs.Requests, t.Requests)
+		addAll(logs.Samples, t.Samples)
+		addAll(logs.Marks, t.Marks)
+		addAll(logs.Notes, t.Notes)
+		if err := cmp.Or(logs.Close(), trial.Save()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addAll[T any](log *record.Log[T], lines []T) {
+	for _, line := range lines {
+		log.Add(line)
+	}
+}
+
+func tornNote(path string) record.Note {
+	return record.Note{Source: "import", Kind: record.NoteWarning, Text: "the last line of " + path + " is cut off, and is left out"}
+}

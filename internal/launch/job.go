@@ -1,0 +1,140 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+
+	"loadcell/internal/record"
+)
+
+// outputPatience is how long a job's background children may hold its output open after it ends.
+const outputPatience = 200 * time.Millisecond
+
+// Job is a command that runs to its end, as a plain child that shares loadcell's terminal.
+type Job struct {
+	cmd  *exec.Cmd
+	done chan struct{}
+	exit Exit
+}
+
+// Exit is how a program ended.
+type Exit struct {
+	At time.Time
+	// Status is the exit status, or 128 plus the number of the Signal that killed it.
+	Status int
+	Signal syscall.Signal
+	Usage  record.Usage
+}
+
+func (e Exit) String() string {
+	if e.Signal != 0 {
+		return fmt.Sprintf("was ended by signal %d (%v)", int(e.Signal), e.Signal)
+	}
+	return fmt.Sprintf("exited with status %d", e.Status)
+}
+
+// StartJob starts a command.
+func StartJob(cmd *exec.Cmd) (*Job, error) {
+	cmd.WaitDelay = outputPatience
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	j := &Job{cmd: cmd, done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		err := cmd.Wait()
+		j.exit = exitOf(cmd.ProcessState)
+		if errors.Is(err, exec.ErrWaitDelay) {
+			j.exit.At = j.exit.At.Add(-outputPatience)
+		}
+	}()
+	return j, nil
+}
+
+func exitOf(state *os.ProcessState) Exit {
+	exit := Exit{At: time.Now(), Status: state.ExitCode(), Usage: usageOf(state)}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		exit.Signal, exit.Status = status.Signal(), 128+int(status.Signal())
+	}
+	return exit
+}
+
+// PID returns the id of the job's process.
+func (j *Job) PID() int { return j.cmd.Process.Pid }
+
+// Done is closed when the job has ended.
+func (j *Job) Done() <-chan struct{} { return j.done }
+
+// Wait returns how the job ended.
+func (j *Job) Wait() Exit {
+	<-j.done
+	return j.exit
+}
+
+// Stop ends a job and its descendants. It gives them a moment to end by
+// themselves, then sends the signal, and after grace kills them.
+func (j *Job) Stop(moment time.Duration, signal syscall.Signal, grace time.Duration) Exit {
+	// Listed first, since the children of a parent that has ended cannot be found.
+	tree := treeOf(j.PID())
+	if !j.endsWithin(0) {
+		j.endsWithin(moment)
+		tree = append(tree, treeOf(j.PID())...)
+		signalAll(tree, signal)
+		j.endsWithin(grace)
+		signalAll(tree, syscall.SIGKILL)
+	}
+	return j.Wait()
+}
+
+func (j *Job) endsWithin(patience time.Duration) bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+	}
+	select {
+	case <-j.done:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}
+
+// treeOf lists a process and its descendants, parents first.
+func treeOf(root int) []*process.Process {
+	all, _ := process.Processes()
+	children := map[int32][]*process.Process{}
+	var tree []*process.Process
+	for _, p := range all {
+		if int(p.Pid) == root {
+			tree = append(tree, p)
+		} else if parent, err := p.Ppid(); err == nil {
+			children[parent] = append(children[parent], p)
+		}
+	}
+	for i := 0; i < len(tree); i++ {
+		tree = append(tree, children[tree[i].Pid]...)
+		delete(children, tree[i].Pid)
+	}
+	return tree
+}
+
+// signalAll signals each process once, unless its id has passed to another.
+func signalAll(processes []*process.Process, signal syscall.Signal) {
+	var done []int32
+	for _, p := range processes {
+		if running, _ := p.IsRunning(); running && !slices.Contains(done, p.Pid) {
+			done = append(done, p.Pid)
+			if p.SendSignal(signal) != nil {
+				_ = p.Kill() // Windows has no signals
+			}
+		}
+	}
+}

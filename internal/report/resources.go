@@ -1,0 +1,132 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+// phrases is a list of figures that leaves out the ones not measured.
+type phrases []string
+
+func (p *phrases) add(before string, value record.Number, after string) {
+	if value.Known {
+		*p = append(*p, before+figure(value.Value)+after)
+	}
+}
+
+func (p *page) phrases(label string, list phrases) {
+	if len(list) > 0 {
+		p.field(label, "%s", strings.Join(list, ", "))
+	}
+}
+
+func scaled(value record.Number, factor float64) record.Number {
+	value.Value *= factor
+	return value
+}
+
+func (p *page) resources(t *analysis.Trial) {
+	r := t.Resources
+	var process, engine phrases
+	process.add("", r.MeanCPUPct, "% of a core")
+	process.add("at most ", r.PeakRSSMB, " MB resident")
+	process.add("", r.PeakRSSAnonMB, " MB anonymous")
+	process.add("", r.PeakRSSFileMB, " MB file-backed")
+	if r.DiskReadMB.Value >= 1 {
+		process.add("", r.DiskReadMB, " MB read from disk")
+	}
+	p.phrases("Process", process)
+	if r.PeakRunning.Known && r.PeakWaiting.Known {
+		engine = append(engine, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
+	}
+	engine.add("KV cache up to ", scaled(r.PeakKVCache, 100), "% full")
+	engine.add("", scaled(r.PrefixHitRate, 100), "% prefix hits")
+	p.phrases("Engine", engine)
+	p.machine(t)
+}
+
+// machine shows the GPUs and the host, and what could not be measured.
+func (p *page) machine(t *analysis.Trial) {
+	r := t.Resources
+	var gpu, host phrases
+	gpu.add("", r.GPUUtilPct, "% busy")
+	gpu.add("at most ", r.PeakGPUMemMB, " MB")
+	gpu.add("", r.GPUPowerW, " W")
+	gpu.add("about ", r.EnergyJ, " J")
+	gpu.add("", r.JoulesPerToken, " J per output token")
+	if r.GPUPowerCapped {
+		gpu = append(gpu, "at its power cap")
+	}
+	p.phrases("GPU", gpu)
+	host.add("at most ", r.SysUsedMB, " MB used")
+	host.add("", r.SysUsedDeltaMB, " MB over the baseline")
+	host.add("", r.SysAvailableMinMB, " MB still available")
+	if r.PressureMeasured {
+		host = append(host, "memory pressure "+string(r.MemPressureMax))
+	}
+	if r.ThrottleMeasured && !r.Throttled {
+		host = append(host, "not throttled")
+	}
+	p.phrases("Host", host)
+	label := "Unmeasured"
+	for _, why := range t.NotMeasured {
+		p.field(label, "%s", why)
+		label = ""
+	}
+}
+
+// stages shows a watch as a table with a row for each stage.
+func (p *page) stages(t *analysis.Trial) {
+	hasGPU := t.Resources.GPUUtilPct.Known
+	// A process has no network counters of its own.
+	hostNetwork := !slices.ContainsFunc(t.Stages, func(s analysis.Stage) bool { return s.Resources.NetInMB.Known })
+	rows := [][]string{
+		{"", "time", "CPU", "CPU", "peak", "disk", "disk", "net", "net"},
+		{"stage", "s", "s", "%", "MB", "read MB", "write MB", "in MB", "out MB"},
+	}
+	if hasGPU {
+		rows[0], rows[1] = append(rows[0], "GPU", "GPU", "GPU"), append(rows[1], "%", "MB", "J")
+	}
+	for _, stage := range t.Stages {
+		r := stage.Resources
+		row := []string{stageLabel(stage), amount(record.Some(stage.Seconds)), amount(r.CPUS), amount(r.MeanCPUPct), amount(r.PeakRSSMB),
+			amount(r.DiskReadMB), amount(r.DiskWriteMB), amount(cmp.Or(r.NetInMB, r.SysNetInMB)), amount(cmp.Or(r.NetOutMB, r.SysNetOutMB))}
+		if hasGPU {
+			row = append(row, amount(r.GPUUtilPct), amount(r.PeakGPUMemMB), amount(r.EnergyJ))
+		}
+		rows = append(rows, row)
+	}
+	p.table(1, rows)
+	legend := "100% is one core, and " + missing + " is not measured."
+	if hostNetwork && t.Resources.SysNetInMB.Known {
+		legend += " Network is the whole host's."
+	}
+	p.paragraph("", legend)
+	p.blank()
+	p.machine(t)
+}
+
+func stageLabel(stage analysis.Stage) string {
+	switch {
+	case stage.Kind == analysis.StageMark:
+		return "  from " + stage.Name
+	case stage.Kind == analysis.StageIdle:
+		return "(" + stage.Name + ")"
+	case stage.Failure != "":
+		return stage.Name + " (failed)"
+	}
+	return stage.Name
+}
+
+// amount is a figure in a column where hundredths are the least that matters.
+func amount(value record.Number) string {
+	if value.Known && value.Value < 1 {
+		return strconv.FormatFloat(value.Value, 'f', 2, 64)
+	}
+	return number(value, "")
+}

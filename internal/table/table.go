@@ -1,0 +1,149 @@
+// Package table reads CSV as spreadsheets save it: with commas, semicolons or
+// tabs, with blank rows, and with the decimal comma that goes with semicolons.
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"loadcell/internal/record"
+)
+
+// Reader gives a table's rows one at a time.
+type Reader struct {
+	path   string
+	csv    *csv.Reader
+	budget *io.LimitedReader
+	closer io.Closer
+}
+
+// Open starts reading a file, which must be closed.
+func Open(path string) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r := New(path, record.Text(file))
+	r.closer = file
+	return r, nil
+}
+
+// New reads a table from text; path is for messages.
+func New(path string, text io.Reader) *Reader {
+	const headBytes = 32 << 10
+	buffered := bufio.NewReaderSize(text, headBytes)
+	head, _ := buffered.Peek(headBytes) // an error comes again when the rows are read
+	r := &Reader{path: path, budget: &io.LimitedReader{R: buffered}}
+	r.csv = newCSV(r.budget, separatorOf(head))
+	return r
+}
+
+func newCSV(text io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(text)
+	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = separator, -1, separator != '\t'
+	return reader
+}
+
+// separatorOf picks the separator that cuts the most rows into one same number
+// of cells. Commas come last, since they are also decimal marks and punctuation.
+func separatorOf(head []byte) rune {
+	best, most := ',', 0
+	for _, separator := range "\t;|," {
+		reader, rowsOfWidth := newCSV(bytes.NewReader(head), separator), map[int]int{}
+		for {
+			cells, err := reader.Read()
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			if rowsOfWidth[len(cells)]++; err == nil && len(cells) > 1 && rowsOfWidth[len(cells)] > most {
+				best, most = separator, rowsOfWidth[len(cells)]
+			}
+		}
+	}
+	return best
+}
+
+// Close closes the file, if Open opened one.
+func (r *Reader) Close() error {
+	if r.closer == nil {
+		return nil
+	}
+	return r.closer.Close()
+}
+
+// Next returns the next row that is not blank, or io.EOF.
+func (r *Reader) Next() (Row, error) {
+	for {
+		r.budget.N = record.MaxLineBytes
+		cells, err := r.csv.Read()
+		row := Row{Cells: cells, path: r.path, decimalComma: r.csv.Comma != ','}
+		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
+			row.Line = broken.StartLine
+			err = row.Errorf("%v; a cell with a quote in it must be in quotes, with its own quotes doubled", broken.Err)
+		} else if err == nil {
+			row.Line, _ = r.csv.FieldPos(0)
+		}
+		if r.budget.N == 0 {
+			return row, row.Errorf("the row is over the limit of %d MiB", record.MaxLineBytes>>20)
+		}
+		if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+			return row, err
+		}
+	}
+}
+
+// Row is one row of a table.
+type Row struct {
+	Cells []string
+	Line  int
+
+	path         string
+	decimalComma bool
+}
+
+// Errorf returns an error that names the row's file and line.
+func (r Row) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", r.path, r.Line, fmt.Sprintf(format, args...))
+}
+
+// HasNumber reports whether any cell is a number, as none of a title or header is.
+func (r Row) HasNumber() bool {
+	for i := range r.Cells {
+		if n, err := r.Number(i, ""); err == nil && n.Known {
+			return true
+		}
+	}
+	return false
+}
+
+// thousands matches what may be either a decimal comma or a grouping one.
+var thousands = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
+
+// Number reads a cell, which name describes in an error. An empty one is missing.
+func (r Row) Number(column int, name string) (record.Number, error) {
+	if column >= len(r.Cells) || strings.TrimSpace(r.Cells[column]) == "" {
+		return record.Number{}, nil
+	}
+	text := strings.TrimSpace(r.Cells[column])
+	if thousands.MatchString(text) {
+		return record.Number{}, r.Errorf("%s is %q, whose comma may mark decimals or thousands; save the file with decimal points and no thousands separators", name, text)
+	}
+	if r.decimalComma {
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return record.Number{}, r.Errorf("%s must be a plain number, not %.40q", name, r.Cells[column])
+	}
+	return record.Some(value), nil
+}

@@ -1,0 +1,44 @@
+package wire
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// MetricsURL returns where the server would have its Prometheus text. A vendor's has none.
+func (e *Endpoint) MetricsURL() string {
+	if vendorKeys[e.URL.Hostname()] != "" {
+		return ""
+	}
+	address := *e.URL
+	address.Path = strings.TrimSuffix(e.prefix, e.API.root) + "/metrics"
+	return address.String()
+}
+
+// Get fetches an address, unmeasured. The endpoint's headers, which may hold a
+// key, go with it only to the endpoint's own host and port.
+func (c *Client) Get(ctx context.Context, typed string) (io.ReadCloser, error) {
+	address, err := ParseURL(typed)
+	if err != nil {
+		return nil, err
+	}
+	request := c.Endpoint.newRequest(ctx, address, nil)
+	client := c.control
+	if own := c.Endpoint.URL; address.Scheme != own.Scheme || address.Host != own.Host {
+		request.Header, request.Host, client = http.Header{}, "", c.control.Clone()
+		client.Proxy = http.ProxyFromEnvironment
+	}
+	request.Header.Set("Accept", "text/plain, */*")
+	response, err := client.RoundTrip(request)
+	if err != nil {
+		return nil, plainHTTPError(err)
+	}
+	if response.StatusCode != http.StatusOK {
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
+	}
+	return response.Body, nil
+}

@@ -1,0 +1,32 @@
+package wire
+
+import (
+	"regexp"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+var (
+	secretFlag = regexp.MustCompile(`^--?` + secretName + `$`)
+	// secretInWord finds NAME=value anywhere, and a flag with its value inside a shell's script.
+	secretInWord = regexp.MustCompile(`((?:^|[\s'"?&])(?:--?` + secretName + `\s+|` + secretName + `=)['"]?|(?i:bearer\s+|-key:\s*))[^\s'"&]+`)
+	urlPassword  = regexp.MustCompile(`(://)[^/\s@]+@`)
+)
+
+// RedactURL returns a URL as it may be written down.
+func RedactURL(address string) string { return Redact(record.Variant{URL: address}).URL }
+
+// RedactCommand returns a command without the values of the flags and variables
+// whose names say that they are credentials.
+func RedactCommand(words []string) []string {
+	redacted := slices.Clone(words)
+	for i, word := range words {
+		if i > 0 && secretFlag.MatchString(words[i-1]) {
+			redacted[i] = Redacted
+		} else {
+			redacted[i] = urlPassword.ReplaceAllString(secretInWord.ReplaceAllString(word, "${1}"+Redacted), "${1}"+Redacted+"@")
+		}
+	}
+	return redacted
+}
