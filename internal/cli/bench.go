@@ -30,6 +30,7 @@ func newBenchCommand() *cobra.Command {
 			return measure(cmd, record.Plan{Variants: []record.Variant{v}, Workloads: []record.Workload{w}}, &flags)
 		},
 	}
+	cmd.Flags().AddFlagSet(workload.Load)
 	cmd.Flags().AddFlagSet(workload.Flags)
 	cmd.Flags().AddFlagSet(variant.Flags)
 	flags.addTo(cmd)

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 const (
 	defaultWindow  = 30 * time.Second
 	defaultTimeout = 300 * time.Second
+	defaultBudget  = 2 * time.Hour
 	// DefaultSampleEvery is the period of resource samples.
 	DefaultSampleEvery = record.Duration(100 * time.Millisecond)
 
@@ -54,42 +56,58 @@ func newFlagSet() *pflag.FlagSet {
 
 // WorkloadSettings is a workload as it is being set, through its flags.
 type WorkloadSettings struct {
-	Flags *pflag.FlagSet
-	w     record.Workload
+	// Flags are those of every workload, Load those that fix its load, and
+	// Search those of a capacity search, which has no fixed load.
+	Flags, Load, Search *pflag.FlagSet
+	// Capacity makes the workload a search.
+	Capacity bool
+	w        record.Workload
+	search   record.Search
 }
 
 // NewWorkloadSettings returns the default workload.
 func NewWorkloadSettings(name string) *WorkloadSettings {
-	s := &WorkloadSettings{Flags: newFlagSet(), w: record.Workload{
+	s := &WorkloadSettings{Flags: newFlagSet(), Load: newFlagSet(), Search: newFlagSet(), w: record.Workload{
 		Name: name, Arrival: record.Poisson, Duration: record.Duration(defaultWindow), Timeout: record.Duration(defaultTimeout),
 		InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128),
 	}}
 	f, w := s.Flags, &s.w
-	f.Float64Var(&w.Rate, "rate", 0, "send this many requests a second, whatever the server does (open loop)")
+	s.Load.Float64Var(&w.Rate, "rate", 0, "send this many requests a second, whatever the server does (open loop)")
 	TextVar(f, &w.Arrival, "arrival", "pattern", "send times under --rate: poisson, constant or gamma:SHAPE")
-	f.IntVar(&w.Concurrency, "concurrency", 1, "keep this many requests in flight (closed loop)")
+	s.Load.IntVar(&w.Concurrency, "concurrency", 1, "keep this many requests in flight (closed loop)")
 	TextVar(f, &w.Duration, "duration", "duration", "length of the measured window")
 	TextVar(f, &w.Warmup, "warmup", "duration", "load before the window, not measured (default a sixth of --duration)")
 	f.Lookup("warmup").DefValue = ""
-	f.IntVar(&w.Requests, "requests", 0, "measure this many requests, in place of --duration")
+	s.Load.IntVar(&w.Requests, "requests", 0, "measure this many requests, in place of --duration")
 	TextVar(f, &w.InputTokens, "input-tokens", "length", "prompt length: 512, 100..900 or normal:512,64")
 	TextVar(f, &w.OutputTokens, "output-tokens", "length", "reply length, written the same way")
 	f.BoolVar(&w.NaturalOutput, "natural-output", false, "let replies end by themselves, with --output-tokens as a cap")
 	f.Uint64Var(&w.Seed, "seed", 1, "fixes send times, lengths and prompts")
 	TextVar(f, &w.Timeout, "timeout", "duration", "limit on one request")
 	TextVar(f, &w.SLO, "slo", "limits", "latency targets, as in 'ttft<=2s,tpot<=50ms,e2e<=30s,pass>=95%'")
+
+	f, s.search = s.Search, record.Search{Precision: 0.05, Budget: record.Duration(defaultBudget)}
+	TextVar(f, &s.search.Precision, "precision", "share", "narrow the bracket until its ends are this close")
+	f.Float64Var(&s.search.MaxRate, "max-rate", 10_000, "never send more requests a second than this")
+	f.IntVar(&s.search.MinRequests, "min-requests", 60, "lengthen a trial until it holds this many requests")
+	TextVar(f, &s.search.Budget, "budget", "duration", "start no trial that would end after this much time")
+	f.Float64Var(&s.search.CostPerHour, "cost-per-hour", 0, "what the server costs, to give the cost of a million tokens that meet the SLO")
+	f.Float64Var(&s.search.PlanFor, "plan-for", 0, "a rate to plan for, to give the replicas needed")
 	return s
 }
 
 // Resolve checks the settings against each other and fills in what follows from them.
 func (s *WorkloadSettings) Resolve() (record.Workload, error) {
-	w, given := s.w, s.Flags.Changed
-	if err := s.check(); err != nil {
+	w, given := s.w, s.given
+	if err := cmp.Or(s.check(), s.checkSearch()); err != nil {
 		return w, err
 	}
-	if given("rate") {
+	switch {
+	case s.Capacity:
+		w.Concurrency, w.Search = 0, new(s.search)
+	case given("rate"):
 		w.Concurrency = 0
-	} else {
+	default:
 		w.Arrival = record.Arrival{}
 	}
 	if given("requests") {
@@ -101,14 +119,51 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 	return w, nil
 }
 
+func (s *WorkloadSettings) given(name string) bool {
+	return s.Flags.Changed(name) || s.Load.Changed(name) || s.Search.Changed(name)
+}
+
+// firstGiven names a flag of the set that was given, if any was.
+func firstGiven(flags *pflag.FlagSet) (name string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = cmp.Or(name, flag.Name)
+		}
+	})
+	return name
+}
+
+func (s *WorkloadSettings) checkSearch() error {
+	positive := func(value float64) bool { return value > 0 && !math.IsInf(value, 0) }
+	switch search := s.search; {
+	case !s.Capacity && firstGiven(s.Search) != "":
+		return fmt.Errorf("--%s is for a capacity search; add capacity: true", firstGiven(s.Search))
+	case s.Capacity && firstGiven(s.Load) != "":
+		return fmt.Errorf("--%s cannot go with a capacity search, which chooses the load itself", firstGiven(s.Load))
+	case search.Precision < 0.005:
+		return errors.New("--precision must be at least 0.5%")
+	case !positive(search.MaxRate) || search.MaxRate > maxRate:
+		return fmt.Errorf("--max-rate must be above 0 and at most %.0f", maxRate)
+	case search.MinRequests < 1:
+		return errors.New("--min-requests must be at least 1")
+	case search.Budget <= 0:
+		return errors.New("--budget must be above zero")
+	case s.given("cost-per-hour") && !positive(search.CostPerHour):
+		return errors.New("--cost-per-hour must be above 0")
+	case s.given("plan-for") && !positive(search.PlanFor):
+		return errors.New("--plan-for must be a rate above 0")
+	}
+	return nil
+}
+
 func (s *WorkloadSettings) check() error {
-	w, given := s.w, s.Flags.Changed
+	w, given := s.w, s.given
 	switch {
 	case given("rate") && (math.IsNaN(w.Rate) || w.Rate <= 0 || w.Rate > maxRate):
 		return fmt.Errorf("--rate must be above 0 and at most %.0f requests a second; to send as fast as the server answers, use --concurrency", maxRate)
 	case given("rate") && given("concurrency"):
 		return errors.New("give --rate (requests a second) or --concurrency (requests in flight), not both")
-	case given("arrival") && !given("rate"):
+	case given("arrival") && !given("rate") && !s.Capacity:
 		return errors.New("--arrival needs --rate; without one, a request is sent whenever another ends")
 	case w.Concurrency < 1 || w.Concurrency > drive.MaxInFlight:
 		return fmt.Errorf("--concurrency must be from 1 to the limit of %d requests in flight", drive.MaxInFlight)

@@ -19,6 +19,56 @@ type Plan struct {
 	ImportedFrom string `json:"imported_from,omitempty"`
 	// Simulated says that the figures describe the built-in engine.
 	Simulated bool `json:"simulated,omitempty"`
+
+	// Rounds is how many trials each cell gets; zero for a single trial.
+	Rounds int `json:"rounds,omitempty"`
+	// Baseline names the variant that the others are compared with.
+	Baseline string `json:"baseline,omitempty"`
+	// KeepRunning leaves every server up, in place of one at a time.
+	KeepRunning bool `json:"keep_running,omitempty"`
+	// KeepDisturbed keeps throttled and on-battery trials in comparisons.
+	KeepDisturbed bool `json:"keep_disturbed,omitempty"`
+	// SameWithin is the band around a ratio of 1 that counts as the same.
+	SameWithin Share `json:"same_within,omitempty"`
+	// Threshold is the gain that switching configuration by workload is claimed to bring.
+	Threshold Share `json:"threshold,omitempty"`
+	// Hooks run once, around the whole experiment.
+	Hooks
+	Derive []Formula `json:"derive,omitempty"`
+	Gates  []Gate    `json:"gates,omitempty"`
+}
+
+// Hooks are the commands that run before and after something, each as its words.
+type Hooks struct {
+	Setup    [][]string `json:"setup,omitempty"`
+	Teardown [][]string `json:"teardown,omitempty"`
+	// Env is added to the environment of its commands.
+	Env map[string]string `json:"env,omitempty"`
+}
+
+// Formula is a metric that a Starlark expression derives from others.
+type Formula struct {
+	Name string `json:"name"`
+	Expr string `json:"expr"`
+}
+
+// Gate is a Starlark condition that decides the exit status. With When, it binds only where that holds.
+type Gate struct {
+	Name string `json:"name"`
+	Expr string `json:"expr"`
+	When string `json:"when,omitempty"`
+}
+
+// Search is how a workload's capacity is searched for.
+type Search struct {
+	// Precision is how far apart the bracket's ends may be.
+	Precision   Share    `json:"precision"`
+	MaxRate     float64  `json:"max_rate"`
+	MinRequests int      `json:"min_requests"`
+	Budget      Duration `json:"budget"`
+	// CostPerHour and PlanFor are zero when not given.
+	CostPerHour float64 `json:"cost_per_hour,omitempty"`
+	PlanFor     float64 `json:"plan_for,omitempty"`
 }
 
 // Variant is one system under test.
@@ -41,6 +91,15 @@ type Variant struct {
 	GPUs       string `json:"gpus,omitempty"`
 	MetricsURL string `json:"metrics_url,omitempty"`
 	NoSample   bool   `json:"no_sample,omitempty"`
+
+	// Serve is the command that starts the server, where {port} is a free port.
+	Serve []string `json:"serve,omitempty"`
+	// Ready is the path that answers 200 once it is up; empty to try the usual ones.
+	Ready        string   `json:"ready,omitempty"`
+	ReadyTimeout Duration `json:"ready_timeout,omitzero"`
+	// Hooks run before each start of the variant and after each stop.
+	Hooks
+	Labels map[string]string `json:"labels,omitempty"`
 }
 
 // Workload is what a variant is given.
@@ -61,6 +120,12 @@ type Workload struct {
 	Timeout       Duration `json:"timeout,omitzero"`
 	// SLO is zero when none was given; the default then informs but is no gate.
 	SLO SLO `json:"slo,omitzero"`
+
+	// Search, when set, looks for the highest sustained rate, in place of Rate.
+	Search *Search `json:"capacity,omitempty"`
+	// Hooks run before and after each of the workload's trials or searches.
+	Hooks
+	Labels map[string]string `json:"labels,omitempty"`
 
 	// Kind is empty for requests, which the settings above describe.
 	Kind Kind `json:"kind,omitempty"`
