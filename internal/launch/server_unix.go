@@ -1,0 +1,91 @@
+//go:build unix
+
+package launch
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// start has a supervisor run the command.
+func (t *Tree) start(spec Spec) error {
+	supervisor, orderPipe, reportPipe, err := startSupervisor(spec)
+	if err != nil {
+		return fmt.Errorf("starting its supervisor: %w", err)
+	}
+	orders, reports := gob.NewEncoder(orderPipe), gob.NewDecoder(reportPipe)
+	release := func() (ended error) {
+		defer orderPipe.Close()
+		defer reportPipe.Close()
+		return supervisor.Wait()
+	}
+	var started startReport
+	if err = orders.Encode(startOrder{spec.Command, spec.Env, spec.Dir}); err == nil {
+		err = reports.Decode(&started)
+	}
+	if err != nil {
+		return fmt.Errorf("its supervisor ended early: %w", errors.Join(err, release()))
+	}
+	if started.Failure != "" {
+		_ = release() // it has said what went wrong
+		return errors.New(started.Failure)
+	}
+	t.pid, t.started = started.PID, onOwnClock(started.At)
+	gone := make(chan struct{})
+	t.stop = func() {
+		_ = orders.Encode(t.grace) // fails only when the tree has ended by itself
+		<-gone
+	}
+	go func() {
+		defer close(gone)
+		if reports.Decode(&t.exit) != nil {
+			t.exit = Exit{At: time.Now(), Status: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL}
+		}
+		t.exit.At = onOwnClock(t.exit.At)
+		close(t.done)
+		if release() != nil { // the supervisor itself was killed
+			_ = syscall.Kill(-t.pid, syscall.SIGKILL)
+		}
+	}()
+	return nil
+}
+
+// startSupervisor runs this binary again, and returns this side's ends of the pipes to it.
+func startSupervisor(spec Spec) (cmd *exec.Cmd, orders, reports *os.File, err error) {
+	self, err := ownBinary()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	theirOrders, orders, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	defer theirOrders.Close()
+	reports, theirReports, err := os.Pipe()
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, orders.Close())
+	}
+	defer theirReports.Close()
+	cmd = &exec.Cmd{
+		Path: self, Args: []string{supervisorName},
+		ExtraFiles:  []*os.File{theirOrders, theirReports},
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+	}
+	sendOutput(cmd, spec)
+	if err := cmd.Start(); err != nil {
+		return nil, nil, nil, errors.Join(err, orders.Close(), reports.Close())
+	}
+	return cmd, orders, reports, nil
+}
+
+// onOwnClock gives another process's recent time a monotonic reading, so that
+// spans from it survive a later step of the wall clock.
+func onOwnClock(at time.Time) time.Time {
+	now := time.Now()
+	return now.Add(at.Sub(now))
+}

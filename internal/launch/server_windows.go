@@ -1,0 +1,69 @@
+package launch
+
+import (
+	"errors"
+	"os/exec"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// start runs the command in a job object, which Windows empties when loadcell's handle to it closes.
+func (t *Tree) start(spec Spec) error {
+	job, err := newJobObject()
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(spec.Command[0], spec.Command[1:]...)
+	cmd.Env, cmd.Dir = spec.Env, spec.Dir
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+	sendOutput(cmd, spec)
+	t.started = time.Now()
+	if err := cmd.Start(); err != nil {
+		return errors.Join(causeOf(err), windows.CloseHandle(job))
+	}
+	t.pid = cmd.Process.Pid
+	// This fails for a command that has already ended, so it is no reason to give up.
+	_ = cmd.Process.WithHandle(func(process uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	go func() {
+		defer close(t.done)
+		_ = cmd.Wait() // the state says how it ended
+		t.exit = exitOf(cmd.ProcessState)
+	}()
+	t.stop = func() {
+		_ = windows.TerminateJobObject(job, 1)
+		_ = cmd.Process.Kill()
+		<-t.done
+		for limit := time.Now().Add(killPatience); activeIn(job) > 0 && time.Now().Before(limit); {
+			time.Sleep(gonePoll)
+		}
+		_ = windows.CloseHandle(job)
+	}
+	return nil
+}
+
+func newJobObject() (windows.Handle, error) {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return 0, err
+	}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	if err != nil {
+		return 0, errors.Join(err, windows.CloseHandle(job))
+	}
+	return job, nil
+}
+
+// activeIn counts a job's processes.
+func activeIn(job windows.Handle) uint32 {
+	var accounting struct { // JOBOBJECT_BASIC_ACCOUNTING_INFORMATION
+		_               [4]int64
+		_, _, active, _ uint32
+	}
+	_ = windows.QueryInformationJobObject(job, windows.JobObjectBasicAccountingInformation, uintptr(unsafe.Pointer(&accounting)), uint32(unsafe.Sizeof(accounting)), nil)
+	return accounting.active
+}

@@ -1,0 +1,24 @@
+//go:build unix && !linux
+
+package launch
+
+import (
+	"os"
+	"syscall"
+)
+
+// Without subreapers, the tree is the command's process group, and orphans are the system's to reap.
+
+func ownBinary() (string, error) { return os.Executable() }
+
+func bindDescendants(*syscall.SysProcAttr) error { return nil }
+
+func reapOrphans(int) {}
+
+func signalTree(root int, signals ...syscall.Signal) {
+	for _, signal := range signals {
+		_ = syscall.Kill(-root, signal) // it may just have ended
+	}
+}
+
+func treeIsGone(root int) bool { return syscall.Kill(-root, 0) != nil }
