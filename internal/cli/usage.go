@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"loadcell/internal/experiment"
+	"loadcell/internal/suggest"
 )
 
 // explainFlagError adds the nearest flag to an unknown one, and where to find help.
@@ -15,7 +15,7 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
-		if nearest := experiment.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
+		if nearest := suggest.Nearest(unknown.GetSpecifiedName(), names); nearest != "" {
 			return fmt.Errorf("%w; did you mean --%s?", err, nearest)
 		}
 	}
