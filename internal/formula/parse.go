@@ -1,0 +1,198 @@
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/syntax"
+)
+
+// The functions that rewriting calls. No expression can spell their names.
+const (
+	nameFunction    = "$name"
+	compareFunction = "$compare"
+)
+
+var dialect = &syntax.FileOptions{}
+
+// program is an expression in which bare names and comparisons have become calls,
+// so that they can stand for figures that are uncertain or missing.
+type program struct {
+	expr syntax.Expr
+	// names are the bare names, in order.
+	names []string
+	calls []call
+}
+
+// call is a use of a function by its name.
+type call struct {
+	function  string
+	arguments int
+	// literal is the first argument if that is a constant, and bare if it is a bare name.
+	literal *syntax.Literal
+	bare    string
+}
+
+func parse(text string) (*program, error) {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return nil, errors.New("the expression is empty")
+	}
+	expr, err := dialect.ParseExpr("", text, 0)
+	if err != nil && strings.Contains(text, "\n") {
+		// Brackets let an expression run over several lines, as it may in YAML.
+		expr, err = dialect.ParseExpr("", "("+text+"\n)", 0)
+	}
+	if err != nil {
+		return nil, explainSyntax(err)
+	}
+	always := func(string) bool { return true }
+	if _, err := resolve.ExprOptions(dialect, expr, always, always); err != nil {
+		return nil, explainSyntax(err)
+	}
+	p := &program{expr: expr}
+	p.rewrite(&p.expr)
+	return p, nil
+}
+
+func explainSyntax(err error) error {
+	if list, ok := errors.AsType[resolve.ErrorList](err); ok {
+		err = syntax.Error(list[0])
+	}
+	bad, ok := errors.AsType[syntax.Error](err)
+	if !ok {
+		return err
+	}
+	where := fmt.Sprintf("column %d", bad.Pos.Col)
+	if bad.Pos.Line > 1 {
+		where += fmt.Sprintf(" of the expression's line %d", bad.Pos.Line)
+	}
+	switch {
+	case strings.Contains(bad.Msg, "does not associate"):
+		bad.Msg = "comparisons cannot be chained; write `a < b and b < c`"
+	case strings.HasPrefix(bad.Msg, "got '='"):
+		bad.Msg += "; did you mean ==?"
+	case strings.HasPrefix(bad.Msg, "got &"), strings.HasPrefix(bad.Msg, "got |"):
+		bad.Msg += "; did you mean `and` or `or`?"
+	}
+	return fmt.Errorf("syntax error at %s: %s", where, bad.Msg)
+}
+
+// bareName returns the dotted name that expr is, unless the expression itself binds it.
+func bareName(expr syntax.Expr) string {
+	switch e := expr.(type) {
+	case *syntax.Ident:
+		binding, ok := e.Binding.(*resolve.Binding)
+		if ok && binding.Scope == resolve.Predeclared && e.Name != "True" && e.Name != "False" && e.Name != "None" {
+			return e.Name
+		}
+	case *syntax.DotExpr:
+		if head := bareName(e.X); head != "" {
+			return head + "." + e.Name.Name
+		}
+	}
+	return ""
+}
+
+// rewrite replaces, in place, the bare names and comparisons under each slot.
+func (p *program) rewrite(slots ...*syntax.Expr) {
+	for _, slot := range slots {
+		if name := bareName(*slot); name != "" {
+			p.names = append(p.names, name)
+			*slot = callOf(nameFunction, *slot, &syntax.Literal{Token: syntax.STRING, Value: name})
+			continue
+		}
+		p.rewrite(p.visit(*slot)...)
+		if e, ok := (*slot).(*syntax.BinaryExpr); ok && isComparison(e.Op) {
+			*slot = callOf(compareFunction, e, &syntax.Literal{Token: syntax.INT, Value: int64(e.Op)}, e.X, e.Y)
+		}
+	}
+}
+
+// visit notes a call, and returns the operands of any expression.
+func (p *program) visit(expr syntax.Expr) []*syntax.Expr {
+	switch e := expr.(type) {
+	case *syntax.BinaryExpr:
+		if e.Op != syntax.EQ {
+			return []*syntax.Expr{&e.X, &e.Y}
+		}
+		if key, ok := e.X.(*syntax.Ident); !ok || key.Name != "key" || functions[bareName(e.Y)] == nil {
+			return []*syntax.Expr{&e.Y} // a named argument, other than a function as in key=abs
+		}
+	case *syntax.CallExpr:
+		return append(p.visitCall(e), slotsOf(e.Args)...)
+	case *syntax.Comprehension:
+		slots := []*syntax.Expr{&e.Body}
+		for _, clause := range e.Clauses {
+			switch c := clause.(type) {
+			case *syntax.ForClause:
+				slots = append(slots, &c.X)
+			case *syntax.IfClause:
+				slots = append(slots, &c.Cond)
+			}
+		}
+		return slots
+	case *syntax.CondExpr:
+		return []*syntax.Expr{&e.True, &e.Cond, &e.False}
+	case *syntax.DictEntry:
+		return []*syntax.Expr{&e.Key, &e.Value}
+	case *syntax.DictExpr:
+		return slotsOf(e.List)
+	case *syntax.DotExpr:
+		return []*syntax.Expr{&e.X}
+	case *syntax.IndexExpr:
+		return []*syntax.Expr{&e.X, &e.Y}
+	case *syntax.LambdaExpr:
+		return append(slotsOf(e.Params), &e.Body)
+	case *syntax.ListExpr:
+		return slotsOf(e.List)
+	case *syntax.ParenExpr:
+		return []*syntax.Expr{&e.X}
+	case *syntax.SliceExpr:
+		return []*syntax.Expr{&e.X, &e.Lo, &e.Hi, &e.Step}
+	case *syntax.TupleExpr:
+		return slotsOf(e.List)
+	case *syntax.UnaryExpr:
+		return []*syntax.Expr{&e.X}
+	}
+	return nil
+}
+
+func (p *program) visitCall(e *syntax.CallExpr) []*syntax.Expr {
+	if method, ok := e.Fn.(*syntax.DotExpr); ok {
+		return []*syntax.Expr{&method.X}
+	}
+	c := call{function: bareName(e.Fn), arguments: len(e.Args)}
+	if c.function == "" {
+		return []*syntax.Expr{&e.Fn}
+	}
+	if len(e.Args) > 0 {
+		c.literal, _ = e.Args[0].(*syntax.Literal)
+		c.bare = bareName(e.Args[0])
+	}
+	p.calls = append(p.calls, c)
+	return nil
+}
+
+func isComparison(op syntax.Token) bool {
+	switch op {
+	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.LE, syntax.GT, syntax.GE, syntax.IN, syntax.NOT_IN:
+		return true
+	}
+	return false
+}
+
+func callOf(function string, replaced syntax.Expr, arguments ...syntax.Expr) syntax.Expr {
+	at := syntax.Start(replaced)
+	return &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: function}, Lparen: at, Args: arguments, Rparen: at}
+}
+
+func slotsOf(list []syntax.Expr) []*syntax.Expr {
+	slots := make([]*syntax.Expr, len(list))
+	for i := range list {
+		slots[i] = &list[i]
+	}
+	return slots
+}
