@@ -54,6 +54,10 @@ type Score struct {
 	RawSLOFeasible   bool       `json:"raw_slo_feasible"`
 	Valid            bool       `json:"valid"`
 	Feasible         bool       `json:"feasible"`
+	// BacklogGrowth is the seconds of latency added each second. Sustained is
+	// Feasible without such a climb. A closed loop has neither.
+	BacklogGrowth record.Number      `json:"backlog_growth"`
+	Sustained     record.Maybe[bool] `json:"sustained"`
 }
 
 // Successful is latency over the requests that succeeded.

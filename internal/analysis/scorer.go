@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"loadcell/internal/record"
 )
@@ -45,6 +46,7 @@ type Scorer struct {
 
 	// failedTTFT and failedTPOT are kept apart from those of successes.
 	ttft, tpot, failedTTFT, failedTPOT, lag []float64
+	waits                                   []wait
 	disordered, negative                    bool
 	// scheduledN and worstLagMS cover what was due in the window, whenever it was sent.
 	scheduledN int
@@ -75,8 +77,8 @@ func (s *Scorer) InCohort(r *record.Request) bool {
 	return s.start <= r.AdmittedS && r.AdmittedS < s.end
 }
 
-// Add counts one request, and reports whether it is in the cohort and missed the SLO.
-func (s *Scorer) Add(r *record.Request) (missed bool) {
+// Add counts one request.
+func (s *Scorer) Add(r *record.Request) {
 	latency := LatencyOf(r)
 	s.reasons = s.judge.Reasons(s.reasons[:0], r, latency)
 	inCohort, passed := s.InCohort(r), len(s.reasons) == 0
@@ -86,7 +88,7 @@ func (s *Scorer) Add(r *record.Request) (missed bool) {
 		s.worstLagMS = max(s.worstLagMS, latency.Lag.Value)
 	}
 	if !inCohort {
-		return false
+		return
 	}
 	s.score.CohortN++
 	if passed {
@@ -102,7 +104,6 @@ func (s *Scorer) Add(r *record.Request) (missed bool) {
 	} else {
 		s.addFailure(r, latency)
 	}
-	return !passed
 }
 
 func (s *Scorer) check(r *record.Request, latency Latency) {
@@ -122,6 +123,9 @@ func (s *Scorer) addSuccess(r *record.Request, latency Latency) {
 	s.ttft, s.tpot = appendKnown(s.ttft, latency.TTFT), appendKnown(s.tpot, latency.TPOT)
 	if s.detail != nil {
 		s.detail.add(r, latency)
+		if s.rules.TargetRateRPS.Known {
+			s.waits = append(s.waits, waitOf(r, latency))
+		}
 	}
 }
 
@@ -152,12 +156,14 @@ func (s *Scorer) Score() Score {
 	score := s.score
 	s.rates.fill(&score)
 	slices.SortStableFunc(score.Failures, func(a, b Failure) int { return cmp.Compare(b.N, a.N) })
+	var sorting sync.WaitGroup
+	sorting.Go(func() { score.Successful.TTFT, score.TTFT = describeWithFailures(s.ttft, s.failedTTFT) })
+	sorting.Go(func() { score.Successful.TPOT, score.TPOT = describeWithFailures(s.tpot, s.failedTPOT) })
 	score.ScheduleLag = Describe(s.lag)
-	score.Successful.TTFT, score.TTFT = describeWithFailures(s.ttft, s.failedTTFT)
-	score.Successful.TPOT, score.TPOT = describeWithFailures(s.tpot, s.failedTPOT)
 	if s.detail != nil {
 		score.Detail = s.detail.describe()
 	}
+	sorting.Wait()
 	if score.CohortN > 0 {
 		low, high := wilson(score.PassN, score.CohortN)
 		score.PassRate = record.Some(float64(score.PassN) / float64(score.CohortN))
@@ -177,6 +183,11 @@ func (s *Scorer) Score() Score {
 	score.RawSLOFeasible = score.CohortN > 0 && score.PassRate.Value >= float64(s.rules.SLO.Pass)
 	score.Valid = score.OfferedRateValid && score.ScheduleValid && len(score.Invariants.Broken()) == 0
 	score.Feasible = score.Valid && score.RawSLOFeasible
+	if s.rules.TargetRateRPS.Known && !s.rules.Bare {
+		var growing bool
+		score.BacklogGrowth, growing = backlogOf(s.waits)
+		score.Sustained = record.Some(score.Feasible && !growing)
+	}
 	return score
 }
 

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -38,9 +37,7 @@ func (t *Trial) judgeWatch(timeline *Timeline) {
 	}
 	t.addResources(timeline)
 	t.addStages(timeline, end)
-	for _, stage := range t.Stages {
-		t.Resources.PeakRSSMB = record.Greater(t.Resources.PeakRSSMB, stage.Resources.PeakRSSMB)
-	}
+	t.Resources.addUsage(t.stagesUsage(), end)
 	switch t.Status {
 	case record.Failed:
 		t.invalidate("%s", t.Record.Error)
@@ -56,6 +53,20 @@ func (t *Trial) judgeWatch(timeline *Timeline) {
 	}
 }
 
+// stagesUsage is what the commands used together, of which the samples may have missed some.
+func (t *Trial) stagesUsage() (all record.Usage) {
+	add := func(total *record.Number, part record.Number) {
+		*total = record.Number{Value: total.Value + part.Value, Known: total.Known || part.Known}
+	}
+	for _, stage := range t.Record.Stages {
+		all.MaxRSSMB = record.Greater(all.MaxRSSMB, stage.Usage.MaxRSSMB)
+		add(&all.CPUS, stage.Usage.CPUS)
+		add(&all.DiskReadMB, stage.Usage.DiskReadMB)
+		add(&all.DiskWriteMB, stage.Usage.DiskWriteMB)
+	}
+	return all
+}
+
 func (t *Trial) addStages(timeline *Timeline, end float64) {
 	ran, delay := t.Record.Stages, t.Record.DelayS
 	if len(ran) == 0 {
@@ -63,19 +74,19 @@ func (t *Trial) addStages(timeline *Timeline, end float64) {
 		return
 	}
 	if delay > 0 {
-		t.Stages = append(t.Stages, timeline.stage("idle before", StageIdle, 0, ran[0].StartS))
+		t.Stages = append(t.Stages, t.span(timeline, "idle before", StageIdle, 0, ran[0].StartS))
 	}
 	for _, stage := range ran {
 		t.addStage(timeline, stage, end)
 	}
 	if last := ran[len(ran)-1].EndS; delay > 0 && last.Known && end >= last.Value+delay {
-		t.Stages = append(t.Stages, timeline.stage("idle after", StageIdle, last.Value, end))
+		t.Stages = append(t.Stages, t.span(timeline, "idle after", StageIdle, last.Value, end))
 	}
 }
 
 // addStage adds a stage, and after it a row for each mark that it made.
 func (t *Trial) addStage(timeline *Timeline, ran record.Stage, trialEnd float64) {
-	stage := timeline.stage(ran.Name, StageCommand, ran.StartS, ran.EndS.Or(trialEnd))
+	stage := t.span(timeline, ran.Name, StageCommand, ran.StartS, ran.EndS.Or(trialEnd))
 	stage.ExitStatus, stage.Failure = ran.ExitStatus, ran.Failure
 	stage.Resources.addUsage(ran.Usage, stage.Seconds)
 	t.Stages = append(t.Stages, stage)
@@ -87,18 +98,44 @@ func (t *Trial) addStage(timeline *Timeline, ran record.Stage, trialEnd float64)
 		if i+1 < len(marks) {
 			until = marks[i+1].TimeS
 		}
-		t.Stages = append(t.Stages, timeline.stage(mark.Name, StageMark, mark.TimeS, until))
+		t.Stages = append(t.Stages, t.span(timeline, mark.Name, StageMark, mark.TimeS, until))
 	}
 }
 
 // stage takes no samples from around the span, which would be its neighbours'.
 func (t *Timeline) stage(name, kind string, from, to float64) Stage {
-	stage := Stage{Name: name, Kind: kind, StartS: from, EndS: to, Seconds: to - from, Resources: t.join(from, to, 0)}
-	// A command that had not started, or had ended, used no memory.
-	if rss := t.Column(RSS); len(rss) > 0 && (to < rss[0].TimeS || from > rss[len(rss)-1].TimeS) && kind == StageIdle {
-		r := &stage.Resources
-		r.PeakRSSMB, r.PeakRSSAnonMB, r.PeakRSSFileMB = record.Number{}, record.Number{}, record.Number{}
-		r.MeanCPUPct, r.CPUS, r.DiskReadMB, r.DiskWriteMB = record.Number{}, record.Number{}, record.Number{}, record.Number{}
+	to = max(from, to) // a killed run's records may stop before its last stage starts
+	return Stage{Name: name, Kind: kind, StartS: from, EndS: to, Seconds: to - from, Resources: t.join(from, to, 0)}
+}
+
+// sampledTarget reports whether the target was sampled within a stage, or is
+// one that lived on both sides of it. Otherwise the nearest sample is of
+// another command, or of a time when the target still ran.
+func (t *Timeline) sampledTarget(stage Stage, own bool) bool {
+	rss := t.Column(RSS)
+	if len(rss) == 0 || len(rss.between(stage.StartS, stage.EndS)) > 0 {
+		return true
+	}
+	return !own && rss[0].TimeS < stage.StartS && stage.EndS < rss[len(rss)-1].TimeS
+}
+
+// forgetTarget makes the figures of the process or container missing.
+func (r *Resources) forgetTarget() {
+	for _, figure := range []*record.Number{
+		&r.PeakRSSMB, &r.PeakRSSAnonMB, &r.PeakRSSFileMB, &r.MeanCPUPct, &r.CPUS,
+		&r.DiskReadMB, &r.DiskWriteMB, &r.NetInMB, &r.NetOutMB,
+	} {
+		*figure = record.Number{}
+	}
+}
+
+// span is Timeline.stage without what was read of other processes than the stage's.
+func (t *Trial) span(timeline *Timeline, name, kind string, from, to float64) Stage {
+	stage := timeline.stage(name, kind, from, to)
+	// Only a watch without a target keeps the system's account of its commands.
+	own := slices.ContainsFunc(t.Record.Stages, func(s record.Stage) bool { return s.Usage.CPUS.Known })
+	if !timeline.sampledTarget(stage, own) {
+		stage.Resources.forgetTarget()
 	}
 	return stage
 }
@@ -129,7 +166,7 @@ func stageGates(t *Trial) (gates []Gate) {
 		if stage.Failure != "" && t.Status != record.Interrupted {
 			gates = append(gates, Gate{
 				Name: "stage " + stage.Name, Verdict: Fail,
-				Detail: fmt.Sprintf("at %.2f s, %s", stage.EndS, cmp.Or(stage.Failure, "it failed")),
+				Detail: fmt.Sprintf("at %.2f s, %s", stage.EndS, stage.Failure),
 			})
 		}
 	}

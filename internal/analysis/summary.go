@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"loadcell/internal/record"
@@ -33,11 +34,14 @@ type Summary struct {
 	// JudgedLater says that the run is judged by other rules than it was started with.
 	JudgedLater bool `json:"judged_later"`
 
-	Trials      []*Trial                       `json:"trials"`
-	Frontiers   map[string]map[string]struct{} `json:"frontiers"`
-	Switching   *struct{}                      `json:"switching"`
-	Comparisons []struct{}                     `json:"comparisons"`
-	Gates       []Gate                         `json:"gates"`
+	Trials      []*Trial                        `json:"trials"`
+	Frontiers   map[string]map[string]*Frontier `json:"frontiers"`
+	Switching   *Switching                      `json:"switching"`
+	Comparisons []struct{}                      `json:"comparisons"`
+	Gates       []Gate                          `json:"gates"`
+
+	plan  *record.Plan
+	cells map[[2]string][]*Trial
 }
 
 // Gate is the outcome of a condition that decides the exit status.
@@ -61,9 +65,10 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 	}
 	plan := &dir.Run.Experiment
 	s := &Summary{
+		plan: plan, cells: map[[2]string][]*Trial{},
 		Format: record.Format, Simulated: plan.Simulated, JudgedLater: !options.SLO.IsZero(),
 		Warnings: []string{}, Inconclusive: []string{}, Unmeasured: []string{},
-		Trials: []*Trial{}, Frontiers: map[string]map[string]struct{}{}, Comparisons: []struct{}{}, Gates: []Gate{},
+		Trials: []*Trial{}, Frontiers: map[string]map[string]*Frontier{}, Comparisons: []struct{}{}, Gates: []Gate{},
 	}
 	if len(trials) == 0 {
 		s.Unmeasured = append(s.Unmeasured, "the run has no trial: it was stopped before the load began")
@@ -78,14 +83,48 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 			return nil, err
 		}
 		s.Trials = append(s.Trials, trial)
+		cell := [2]string{trial.Variant, trial.Workload}
+		s.cells[cell] = append(s.cells[cell], trial)
 		s.judgeTrial(trial, !slo.IsZero())
 	}
+	s.addFrontiers(plan)
 	s.conclude()
 	return s, nil
 }
 
+// warn adds a warning, unless one that differs only in its figures is there.
+func (s *Summary) warn(warning string) {
+	words := func(text string) string { return digits.ReplaceAllString(text, "") }
+	if !slices.ContainsFunc(s.Warnings, func(other string) bool { return words(other) == words(warning) }) {
+		s.Warnings = append(s.Warnings, warning)
+	}
+}
+
+var digits = regexp.MustCompile(`\b[\d.]+\b`)
+
+// cellTrials returns the trials of a variant under a workload.
+func (s *Summary) cellTrials(variant, workload string) []*Trial {
+	return s.cells[[2]string{variant, workload}]
+}
+
+// inCell says which cell a message is about, where there are several.
+func (s *Summary) inCell(variant, workload, message string) string {
+	switch {
+	case len(s.plan.Workloads) > 1:
+		return fmt.Sprintf("%s under %s: %s", variant, workload, message)
+	case len(s.plan.Variants) > 1:
+		return variant + ": " + message
+	}
+	return message
+}
+
 func (s *Summary) judgeTrial(t *Trial, gated bool) {
-	s.Warnings = append(s.Warnings, t.Warnings...)
+	for _, warning := range t.Warnings {
+		s.warn(warning)
+	}
+	if t.Role != record.RoleMeasure && t.Status != record.Failed {
+		return
+	}
 	failed := t.CohortN - t.SuccessN
 	switch {
 	case t.Status == record.Failed:
@@ -101,7 +140,7 @@ func (s *Summary) judgeTrial(t *Trial, gated bool) {
 		s.Inconclusive = append(s.Inconclusive, fmt.Sprintf("%d of %d requests failed, so the figures describe only the lucky ones: %s", failed, t.CohortN, t.Failures[0]))
 	}
 	s.Gates = append(s.Gates, stageGates(t)...)
-	if gated && t.Record.Kind == record.KindRequests {
+	if gated && t.Role == record.RoleMeasure && t.Record.Kind == record.KindRequests {
 		s.Gates = append(s.Gates, sloGate(t))
 	}
 }
@@ -112,6 +151,8 @@ func sloGate(t *Trial) Gate {
 	switch {
 	case !t.Valid || !answered:
 		gate.Verdict = Inconclusive
+	case t.Feasible && !t.Sustained.Or(true):
+		gate.Verdict, gate.Detail = Inconclusive, gate.Detail+", but only because the trial was short: its backlog was growing"
 	case t.Feasible:
 		gate.Verdict = Pass
 	}

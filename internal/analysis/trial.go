@@ -18,6 +18,8 @@ type Trial struct {
 	Model    string        `json:"model,omitempty"`
 	// Transport is how tokens were timed: "kernel" or "portable".
 	Transport string `json:"transport,omitempty"`
+	// StoppedEarly says that the trial could no longer pass, so sending stopped.
+	StoppedEarly bool `json:"stopped_early"`
 	Score
 	// InvalidBecause has every reason for which Valid is false, each with what to do.
 	InvalidBecause []string      `json:"invalid_because"`
@@ -46,7 +48,7 @@ func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
 	t := &Trial{
 		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
 		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
-		InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
+		StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
 	}
 	if dir.Kind == record.KindWatch {
 		t.judgeWatch(timeline)
@@ -76,6 +78,7 @@ func (t *Trial) judgeRequests(dir *record.TrialDir, slo record.SLO, timeline *Ti
 		return err
 	}
 	t.Score = scorer.Score()
+	t.Role = dir.Role
 	t.addResources(timeline)
 	if torn {
 		t.warn("the last line of %s/%s was cut off, and is left out", dir.Name, record.RequestsFile)
@@ -100,7 +103,8 @@ func RulesOf(dir *record.TrialDir, slo record.SLO) (Rules, error) {
 		SLO: slo.OrDefault(), WarmupS: dir.WarmupS, WindowS: dir.WindowS,
 		TargetRateRPS: dir.TargetRateRPS, ExactOutput: dir.ExactOutput,
 	}
-	if dir.Status == record.Complete {
+	if dir.Status == record.Complete || dir.Status == record.StoppedEarly {
+		rules.Until = dir.StoppedS
 		return rules, nil
 	}
 	until, err := wholeUntil(dir)

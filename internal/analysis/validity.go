@@ -29,7 +29,7 @@ var InvariantMeaning = map[string]string{
 
 func (t *Trial) invalidate(format string, args ...any) {
 	t.InvalidBecause = append(t.InvalidBecause, fmt.Sprintf(format, args...))
-	t.Valid, t.Feasible = false, false
+	t.Valid, t.Feasible, t.Sustained.Value = false, false, false
 }
 
 func (t *Trial) blameClient(format string, args ...any) {
@@ -71,12 +71,18 @@ func (t *Trial) judgeCompleteness() {
 		covered = "no measured request had ended yet"
 	}
 	switch sent := t.Record.SentN; t.Status {
-	case record.Complete:
+	case record.Complete, record.StoppedEarly:
+		// Only under a looser SLO than the run's own can this be so.
+		if t.StoppedEarly && t.CohortN-t.PassN <= MissesAllowed(t.SLO, t.TargetRateRPS.Value, t.Record.WindowS.Value) {
+			t.invalidate("the trial was stopped early under another SLO, and might have met this one")
+		}
 		if sent.Known && sent.Value != t.RecordedN {
 			t.invalidate("%d requests were sent, but %s has %d; the file was changed or not copied whole", sent.Value, record.RequestsFile, t.RecordedN)
 		}
 	case record.Interrupted:
 		t.invalidate("the trial was interrupted; %s", covered)
+	case record.Overwhelmed:
+		t.blameClient("%s", t.Record.Error)
 	case record.Failed:
 		t.invalidate("%s", t.Record.Error)
 	default:
@@ -155,9 +161,16 @@ func (t *Trial) warnOfLoad() {
 	if lag := t.ScheduleLag.P99.Value; t.ScheduleValid && lag > noticeableLagMS {
 		t.warn("loadcell sent requests up to %.0f ms late (p99); TTFT from the scheduled time is %.0f ms at p99", lag, t.TTFTFromScheduled.P99.Value)
 	}
+	if t.Feasible && t.Sustained == record.Some(false) && !t.Role.IsSearch() {
+		t.warn("%s", t.backlogMessage())
+	}
 	e2e := t.E2E.P50.Value / 1000
 	// An open loop fills up over one request's length; a closed one is full from the start.
-	if t.Record.WindowS.Known && t.TargetRateRPS.Known && e2e-t.Record.WarmupS > 0.02*t.CleanSeconds {
+	if t.Record.WindowS.Known && t.Sustained.Value && e2e-t.Record.WarmupS > 0.02*t.CleanSeconds {
 		t.warn("a request takes %.3g s, longer than the warm-up, so the window began before the load was full and throughput reads low; raise --warmup", e2e)
 	}
+}
+
+func (t *Trial) backlogMessage() string {
+	return fmt.Sprintf("the server is not keeping up: latency grows by %.0f ms every second, so a longer trial at this rate would miss the SLO; `loadcell capacity` finds the rate that it sustains", t.BacklogGrowth.Value*1000)
 }

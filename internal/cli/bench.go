@@ -8,29 +8,36 @@ import (
 )
 
 func newBenchCommand() *cobra.Command {
-	workload := experiment.NewWorkloadSettings(record.DefaultName)
-	variant := experiment.NewVariantSettings(record.DefaultName)
-	var flags runFlags
-	cmd := &cobra.Command{
+	return newCellCommand(experiment.NewWorkloadSettings(record.DefaultName), &cobra.Command{
 		Use:   "bench URL",
 		Short: "Measure a server's latency and throughput under one load",
 		Example: `  loadcell bench localhost:8000
   loadcell bench localhost:8000 --rate 5 --input-tokens 2000 --output-tokens 200
   loadcell bench localhost:8000 --concurrency 16 --slo 'ttft<=500ms,tpot<=30ms'`,
 		Args: exactArgs(1, "loadcell bench localhost:8000"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			w, err := workload.Resolve()
-			if err != nil {
-				return err
-			}
-			v, err := variant.Resolve(args[0])
-			if err != nil {
-				return err
-			}
-			return measure(cmd, record.Plan{Variants: []record.Variant{v}, Workloads: []record.Workload{w}}, &flags)
-		},
+	})
+}
+
+// newCellCommand completes a command that puts one URL under one workload.
+func newCellCommand(workload *experiment.WorkloadSettings, cmd *cobra.Command) *cobra.Command {
+	variant := experiment.NewVariantSettings(record.DefaultName)
+	var flags runFlags
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		w, err := workload.Resolve()
+		if err != nil {
+			return err
+		}
+		v, err := variant.Resolve(args[0])
+		if err != nil {
+			return err
+		}
+		return measure(cmd, record.Plan{Variants: []record.Variant{v}, Workloads: []record.Workload{w}}, &flags)
 	}
-	cmd.Flags().AddFlagSet(workload.Load)
+	if workload.Capacity {
+		cmd.Flags().AddFlagSet(workload.Search)
+	} else {
+		cmd.Flags().AddFlagSet(workload.Load)
+	}
 	cmd.Flags().AddFlagSet(workload.Flags)
 	cmd.Flags().AddFlagSet(variant.Flags)
 	flags.addTo(cmd)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,9 @@ func newMarkCommand() *cobra.Command {
 		Short: "Name this moment in the run that is being recorded",
 		Args:  exactArgs(1, "loadcell mark epoch-1"),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if strings.TrimSpace(args[0]) == "" {
+				return errors.New("a mark needs a name, as in `loadcell mark epoch-1`")
+			}
 			if run = cmp.Or(run, os.Getenv(experiment.RunVariable)); run == "" {
 				return errors.New("this is not inside a job that `loadcell watch` started; name the run with --run")
 			}

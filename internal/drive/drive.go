@@ -46,6 +46,7 @@ type Trial struct {
 	Record func(record.Request)
 
 	sent, inFlight atomic.Int64
+	halted         atomic.Bool
 	peakInFlight   int
 	replies        sync.WaitGroup
 	// freed carries, in a closed loop, the time at which each next request fell due.
@@ -60,6 +61,9 @@ func (t *Trial) InFlight() int { return int(t.inFlight.Load()) }
 
 // PeakInFlight returns the most that InFlight was. It is for after Run.
 func (t *Trial) PeakInFlight() int { return t.peakInFlight }
+
+// Halt makes an open loop send no more. What is in flight is still followed to its end.
+func (t *Trial) Halt() { t.halted.Store(true) }
 
 // Run sends the load and follows every request to its end. When ctx ends, or
 // the client cannot go on, the requests in flight are recorded as cancelled.
@@ -144,14 +148,14 @@ func (t *Trial) sendOverdue(ctx context.Context, next prepared, windowEnd time.T
 }
 
 func (t *Trial) sleepUntil(ctx context.Context, when time.Time) bool {
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && !t.halted.Load() {
 		if time.Until(when) <= longestSleep {
 			t.SleepUntil(when)
 			break
 		}
 		t.SleepUntil(time.Now().Add(longestSleep))
 	}
-	return ctx.Err() == nil
+	return ctx.Err() == nil && !t.halted.Load()
 }
 
 // prepared is a request built ahead of its time, so that building it is no lag.

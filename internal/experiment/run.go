@@ -66,6 +66,8 @@ type runner struct {
 	dir     *record.Dir
 	options Options
 	watcher Watcher
+	// probeNonce begins the prompts that belong to no trial. It is never repeated, even on resuming.
+	probeNonce string
 }
 
 // Run carries out a plan. It returns the run directory whenever a trial began,
@@ -78,7 +80,7 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{plan: plan, dir: dir, options: options, watcher: options.Watcher}
+	r := &runner{plan: plan, dir: dir, options: options, probeNonce: rand.Text(), watcher: options.Watcher}
 	err = r.run(ctx)
 	if dir.RemoveIfEmpty() {
 		return nil, err
@@ -113,7 +115,11 @@ func (r *runner) runCell(ctx context.Context, variant record.Variant, w record.W
 	if err != nil {
 		return err
 	}
-	_, err = r.runTrial(ctx, trialSpec{target: t, server: server, workload: w, role: record.RoleMeasure, key: workload.Key{Nonce: r.dir.Run.Nonce}})
+	spec := trialSpec{target: t, server: server, workload: w, role: record.RoleMeasure, key: workload.Key{Nonce: r.dir.Run.Nonce}}
+	if w.Search != nil {
+		return r.runSearch(ctx, spec, nil)
+	}
+	_, err = r.runTrial(ctx, spec)
 	return err
 }
 

@@ -105,6 +105,7 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 	switch {
 	case s.Capacity:
 		w.Concurrency, w.Search = 0, new(s.search)
+		w.Search.FixedWarmup = given("warmup")
 	case given("rate"):
 		w.Concurrency = 0
 	default:

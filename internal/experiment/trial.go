@@ -11,9 +11,6 @@ import (
 	"loadcell/internal/workload"
 )
 
-// hopelessAfter is how many refusals, with nothing else, end a timed trial.
-const hopelessAfter = 20
-
 // trialSpec is what tells one trial from another.
 type trialSpec struct {
 	target   *target
@@ -53,49 +50,30 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 	progress.Go(func() { load.showProgress(r.watcher, ended) })
 
 	usage := startUsage()
-	if err := load.Run(rec.ctx); err != nil {
-		rec.stop(&UnmeasuredError{err})
-	}
+	overwhelmed := load.Run(rec.ctx)
 	client := usage.finish(spec.target.client.Transport, load.PeakInFlight())
 
 	close(ended)
 	progress.Wait()
-	return rec.dir, rec.finish(func(t *record.Trial) { t.Client, t.SentN = client, record.Some(load.Sent()) })
-}
-
-// load is a trial's driver, with a count of how its requests are ending.
-type load struct {
-	drive.Trial
-
-	mu                     sync.Mutex
-	ended, failed, refused int
-}
-
-func newLoad(spec trialSpec, logs *record.TrialLogs, stop context.CancelCauseFunc) *load {
-	client, items := spec.target.client, workload.New(spec.workload, spec.key, spec.server.Calibration)
-	l := &load{Trial: drive.Trial{Workload: spec.workload, Items: items, ID: items.ID(spec.target.variant.Name), Sender: client}}
-	l.Body = func(item workload.Item) []byte {
-		return client.Endpoint.Body(wire.Ask{Model: spec.server.Model, Dialect: spec.server.Dialect, Prompt: item.Prompt, OutputTokens: item.OutputTokens})
-	}
-	l.Record = func(request record.Request) {
-		logs.Requests.Add(request)
-		if l.count(&request) {
-			stop(unmeasuredf("no request succeeded: %s", record.Explain(request.ErrorKind.Value, request.Status.Value, request.Error.Value)))
+	return rec.dir, rec.finish(func(t *record.Trial) {
+		t.Client, t.SentN = client, record.Some(load.Sent())
+		switch stoppedS := rec.since(load.haltedAt); {
+		case t.Status != record.Complete:
+		case overwhelmed != nil:
+			t.Status, t.Error = record.Overwhelmed, overwhelmed.Error()
+		case !load.haltedAt.IsZero() && stoppedS < t.WarmupS+t.WindowS.Value:
+			t.Status, t.StoppedS = record.StoppedEarly, record.Some(stoppedS)
 		}
-	}
-	return l
+	})
 }
 
-// count notes how a request ended, and reports whether going on is pointless.
-func (l *load) count(r *record.Request) (hopeless bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.ended++
-	if !r.Success {
-		l.failed++
+// driver returns the trial's driver, still without a clock or a place for its records.
+func (s trialSpec) driver() *drive.Trial {
+	client, items := s.target.client, workload.New(s.workload, s.key, s.server.Calibration)
+	return &drive.Trial{
+		Workload: s.workload, Items: items, ID: items.ID(s.target.variant.Name), Sender: client,
+		Body: func(item workload.Item) []byte {
+			return client.Endpoint.Body(wire.Ask{Model: s.server.Model, Dialect: s.server.Dialect, Prompt: item.Prompt, OutputTokens: item.OutputTokens})
+		},
 	}
-	if record.IsRefusal(r.ErrorKind.Value, r.Status.Value) {
-		l.refused++
-	}
-	return l.Workload.Requests == 0 && l.refused >= hopelessAfter && l.refused == l.Sent()
 }

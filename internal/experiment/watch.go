@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -90,6 +92,10 @@ func (w *watch) untilTheEnd() {
 }
 
 func (w *watch) runStages() {
+	// When the reader of the output goes, as head does, that is to end the job and not its recording.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 	delay := time.Duration(w.workload.Delay)
 	_ = pause(w.ctx, delay)
 	w.idle.Store(false)
@@ -161,7 +167,7 @@ func (w *watch) follow(job *launch.Job, slug string, stage *record.Stage) {
 	if exit.Status != 0 {
 		stage.Failure = "it " + exit.String()
 	}
-	if killed := exit.Status == 128+int(syscall.SIGKILL); killed && own.exitText != "" {
+	if killed := exit.Status == 128+int(syscall.SIGKILL); killed && strings.Contains(own.exitText, "memory") {
 		stage.Failure += "; " + own.exitText
 	}
 }

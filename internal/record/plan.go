@@ -66,6 +66,8 @@ type Search struct {
 	MaxRate     float64  `json:"max_rate"`
 	MinRequests int      `json:"min_requests"`
 	Budget      Duration `json:"budget"`
+	// FixedWarmup says that the warm-up was given, and is not lengthened for slow requests.
+	FixedWarmup bool `json:"fixed_warmup,omitempty"`
 	// CostPerHour and PlanFor are zero when not given.
 	CostPerHour float64 `json:"cost_per_hour,omitempty"`
 	PlanFor     float64 `json:"plan_for,omitempty"`

@@ -3,8 +3,21 @@ package record
 // Role says why a trial was run.
 type Role string
 
-// RoleMeasure is the role of a trial whose figures count.
-const RoleMeasure Role = "measure"
+// The roles. Only the figures of the first and of a search's trials count.
+const (
+	RoleMeasure Role = "measure"
+	RoleWarmup  Role = "warmup"
+	// RoleCold is the first request that a server gets after its start.
+	RoleCold Role = "cold"
+	// RoleIdentity is the untimed pass whose texts are compared.
+	RoleIdentity Role = "identity"
+	// RoleAnchor is a search's first trial at a rate, and RoleBoundary a repeat.
+	RoleAnchor   Role = "anchor"
+	RoleBoundary Role = "boundary"
+)
+
+// IsSearch reports whether the trial votes on a rate.
+func (r Role) IsSearch() bool { return r == RoleAnchor || r == RoleBoundary }
 
 // Status says how a trial ended.
 type Status string
@@ -17,7 +30,14 @@ const (
 	Interrupted Status = "interrupted"
 	// Failed means that the trial could not be measured; Trial.Error says why.
 	Failed Status = "failed"
+	// StoppedEarly means that sending stopped because the trial could no longer pass.
+	StoppedEarly Status = "stopped_early"
+	// Overwhelmed means that loadcell itself could not go on; Trial.Error says why.
+	Overwhelmed Status = "overwhelmed"
 )
+
+// Finished reports whether the trial came to an end of its own, and needs no redoing.
+func (s Status) Finished() bool { return s == Complete || s == StoppedEarly || s == Overwhelmed }
 
 // Trial is trial.json. It is written when the trial starts and again at its end.
 type Trial struct {
@@ -58,6 +78,10 @@ type Trial struct {
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
+	// StoppedS is when a trial that was stopped early stopped sending.
+	StoppedS Number `json:"stopped_s,omitzero"`
+	// OutOfBudget marks the last trial of a search whose time ran out.
+	OutOfBudget bool `json:"out_of_budget,omitempty"`
 	// SentN is how many lines requests.jsonl must have.
 	SentN  Count  `json:"sent_n"`
 	EndedS Number `json:"ended_s"`

@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/record"
@@ -49,7 +52,8 @@ var plotKinds = []plotKind{
 var palette = []color.Color{color.RGBA{0, 114, 178, 255}, color.RGBA{213, 94, 0, 255}, color.RGBA{0, 158, 115, 255}}
 
 const (
-	plotWidth, plotHeight = 10 * vg.Inch, 4.5 * vg.Inch
+	plotWidth, plotHeight = 10 * vg.Inch, 5 * vg.Inch
+	plotMargin            = 10
 	mostPlotPoints        = 4000
 )
 
@@ -119,10 +123,11 @@ func (p Plots) Write(dir *record.Dir, say func(string)) error {
 }
 
 func (p Plots) save(drawing *plot.Plot, file string) error {
-	image, err := drawing.WriterTo(plotWidth, plotHeight, p.format)
+	image, err := draw.NewFormattedCanvas(plotWidth, plotHeight, p.format)
 	if err != nil {
 		return err
 	}
+	drawing.Draw(draw.Crop(draw.New(image), plotMargin, -2*plotMargin, plotMargin, -plotMargin))
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
@@ -143,6 +148,7 @@ func (k plotKind) draw(timeline *analysis.Timeline) *plot.Plot {
 	p.X.Label.Text, p.Y.Label.Text = "seconds since the start", k.unit
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font, axis.Padding = sans(11), sans(10), 0
+		axis.Tick.Marker = plot.TickerFunc(roundTicks)
 	}
 	p.Legend.TextStyle.Font, p.Legend.Top, p.Legend.YOffs = sans(10), true, 4
 	grid := plotter.NewGrid()
@@ -155,10 +161,35 @@ func (k plotKind) draw(timeline *analysis.Timeline) *plot.Plot {
 		p.X.Min, p.X.Max = min(p.X.Min, mark.TimeS), max(p.X.Max, mark.TimeS)
 	}
 	p.X.Min, p.X.Max = min(p.X.Min, 0), p.X.Max+(p.X.Max-p.X.Min)*0.02
-	// The room on top is for the legend.
-	p.Y.Min, p.Y.Max = 0, max(p.Y.Max*1.25, 1)
+	// The room on top is for the legend, and for the names of marks.
+	room := 1.25
+	if len(timeline.Marks) > 0 {
+		room = 1.55
+	}
+	p.Y.Min, p.Y.Max = 0, max(p.Y.Max*room, 1)
 	p.Add(markLines(timeline.Marks))
 	return p
+}
+
+// roundTicks labels about eight multiples of 1, 2 or 5 times a power of ten.
+// The library's own choice may label only two values.
+func roundTicks(least, most float64) (ticks []plot.Tick) {
+	const wanted = 8
+	rough := (most - least) / wanted
+	exponent := math.Floor(math.Log10(rough))
+	step := math.Pow(10, exponent)
+	switch share := rough / step; {
+	case share > 3.5:
+		step *= 5
+	case share > 1.5:
+		step *= 2
+	}
+	for i := range 3 * wanted {
+		if value := (math.Ceil(least/step) + float64(i)) * step; value <= most {
+			ticks = append(ticks, plot.Tick{Value: value, Label: strconv.FormatFloat(value, 'f', max(0, -int(exponent)), 64)})
+		}
+	}
+	return ticks
 }
 
 func addLines(p *plot.Plot, timeline *analysis.Timeline, lines []plotLine) (added bool) {

@@ -22,7 +22,7 @@ func (marks markLines) Plot(canvas draw.Canvas, p *plot.Plot) {
 	place, _ := p.Transforms(&canvas)
 	line := draw.LineStyle{Color: color.Gray{130}, Width: 0.6, Dashes: []vg.Length{3, 3}}
 	style := text.Style{Color: color.Gray{60}, Font: sans(labelSize), Rotation: math.Pi / 2, XAlign: text.XRight, YAlign: text.YTop, Handler: plot.DefaultTextHandler}
-	top := canvas.Max.Y - (canvas.Max.Y-canvas.Min.Y)*0.14
+	top := canvas.Max.Y - (canvas.Max.Y-canvas.Min.Y)*0.12
 	free := canvas.Min.X
 	for _, mark := range marks {
 		x := place(mark.TimeS)

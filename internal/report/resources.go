@@ -82,7 +82,7 @@ func (p *page) machine(t *analysis.Trial) {
 
 // stages shows a watch as a table with a row for each stage.
 func (p *page) stages(t *analysis.Trial) {
-	hasGPU := t.Resources.GPUUtilPct.Known
+	hasGPU := t.Resources.GPUUtilPct.Known || t.Resources.PeakGPUMemMB.Known || t.Resources.EnergyJ.Known
 	// A process has no network counters of its own.
 	hostNetwork := !slices.ContainsFunc(t.Stages, func(s analysis.Stage) bool { return s.Resources.NetInMB.Known })
 	rows := [][]string{
@@ -94,7 +94,7 @@ func (p *page) stages(t *analysis.Trial) {
 	}
 	for _, stage := range t.Stages {
 		r := stage.Resources
-		row := []string{stageLabel(stage), amount(record.Some(stage.Seconds)), amount(r.CPUS), amount(r.MeanCPUPct), amount(r.PeakRSSMB),
+		row := []string{stageLabel(stage, t.Status), amount(record.Some(stage.Seconds)), amount(r.CPUS), amount(r.MeanCPUPct), amount(r.PeakRSSMB),
 			amount(r.DiskReadMB), amount(r.DiskWriteMB), amount(cmp.Or(r.NetInMB, r.SysNetInMB)), amount(cmp.Or(r.NetOutMB, r.SysNetOutMB))}
 		if hasGPU {
 			row = append(row, amount(r.GPUUtilPct), amount(r.PeakGPUMemMB), amount(r.EnergyJ))
@@ -111,12 +111,16 @@ func (p *page) stages(t *analysis.Trial) {
 	p.machine(t)
 }
 
-func stageLabel(stage analysis.Stage) string {
+func stageLabel(stage analysis.Stage, watch record.Status) string {
 	switch {
 	case stage.Kind == analysis.StageMark:
 		return "  from " + stage.Name
 	case stage.Kind == analysis.StageIdle:
 		return "(" + stage.Name + ")"
+	case stage.Failure != "" && watch == record.Interrupted:
+		return stage.Name + " (interrupted)"
+	case !stage.ExitStatus.Known && watch == record.Running:
+		return stage.Name + " (unfinished)"
 	case stage.Failure != "":
 		return stage.Name + " (failed)"
 	}

@@ -16,12 +16,20 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		p.blank()
 	}
 	for _, trial := range summary.Trials {
+		if dir.Run.Experiment.Workload(trial.Workload).Search != nil {
+			continue
+		}
 		if trial.Record.Kind == record.KindWatch {
 			p.stages(trial)
 		} else {
 			p.trial(&dir.Run.Experiment, trial)
 		}
 		p.blank()
+	}
+	for _, w := range dir.Run.Experiment.Workloads {
+		if f := summary.Frontiers[w.Name][record.DefaultName]; f != nil {
+			p.capacity(w, f, summary.Trials[0].SLO)
+		}
 	}
 	p.conclusion(summary)
 	p.WriteString("The run is in " + Plain(dir.Path) + "\n")

@@ -25,7 +25,7 @@ func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 		p.blank()
 		p.field("Throughput", "%s, %s", number(t.RequestThroughputRPS, " requests/s"), number(t.OutputTokensPerS, " output tokens/s"))
 		p.field("Lengths", "%s", describeLengths(t))
-		p.slo(t, workload.SLO.IsZero())
+		p.slo(t)
 	}
 	p.resources(t)
 	if t.Transport != "" {
@@ -122,7 +122,7 @@ func tokenRange(s analysis.Series) string {
 	return fmt.Sprintf("%s to %s, median %s", whole(int(s.Min.Value)), whole(int(s.Max.Value)), whole(int(s.P50.Value)))
 }
 
-func (p *page) slo(t *analysis.Trial, noneGiven bool) {
+func (p *page) slo(t *analysis.Trial) {
 	p.field("SLO", "%s of requests met it (%s to %s, with 95%% confidence): a goodput of %s",
 		percent(t.PassRate.Value), percent(t.PassRateLow.Value), percent(t.PassRateHigh.Value), number(t.GoodputRPS, " requests/s"))
 	var misses []string
@@ -134,11 +134,7 @@ func (p *page) slo(t *analysis.Trial, noneGiven bool) {
 	if len(misses) > 0 {
 		p.field("", "%s", strings.Join(misses, ", "))
 	}
-	if noneGiven && t.SLO.String() == record.DefaultSLO().String() {
-		p.field("", "the default: TTFT within 2 s (more for long prompts), TPOT within 50 ms; set your own with --slo")
-	} else {
-		p.field("", "%s", t.SLO)
-	}
+	p.field("", "%s", describeSLO(t.SLO))
 }
 
 func describeClient(t *analysis.Trial) string {

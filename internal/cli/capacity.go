@@ -1,0 +1,20 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+)
+
+func newCapacityCommand() *cobra.Command {
+	workload := experiment.NewWorkloadSettings(record.DefaultName)
+	workload.Capacity = true
+	return newCellCommand(workload, &cobra.Command{
+		Use:   "capacity URL",
+		Short: "Find the highest rate that a server sustains inside an SLO",
+		Example: `  loadcell capacity localhost:8000 --slo 'ttft<=500ms,tpot<=30ms'
+  loadcell capacity localhost:8000 --input-tokens 4000 --cost-per-hour 2.5 --plan-for 200`,
+		Args: exactArgs(1, "loadcell capacity localhost:8000"),
+	})
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+)
+
+func newScoreCommand() *cobra.Command {
+	var requests, result, out, phase, config, role string
+	var targetRate float64
+	var repetition int
+	var natural bool
+	var slo record.SLO
+	cmd := &cobra.Command{
+		Use:     "score",
+		Short:   "Score a bare request log, from any load generator",
+		Example: "  loadcell score --requests requests.jsonl --result result.json --target-rate 2 --out score.json",
+		Args:    exactArgs(0, "loadcell score --requests requests.jsonl --result result.json --target-rate 2"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !(targetRate > 0) || math.IsInf(targetRate, 0) {
+				return errors.New("--target-rate must be a rate above 0")
+			}
+			rules, err := analysis.ReadBareRules(result, analysis.Rules{SLO: slo.OrDefault(), TargetRateRPS: record.Some(targetRate), ExactOutput: !natural})
+			if err != nil {
+				return err
+			}
+			score, torn, err := analysis.ScoreLog(requests, rules)
+			if err != nil {
+				return err
+			}
+			if torn {
+				complain(cmd.ErrOrStderr(), "the last line of "+requests+" is cut off, and is left out")
+			}
+			if broken := score.Invariants.Broken(); len(broken) > 0 {
+				for _, name := range broken {
+					complain(cmd.ErrOrStderr(), fmt.Sprintf("%s is refused: it breaks the invariant %s: %s", requests, name, analysis.InvariantMeaning[name]))
+				}
+				return exitError(exitInconclusive)
+			}
+			score.Phase, score.Config, score.Repetition, score.Role = phase, config, repetition, record.Role(role)
+			return emitJSON(cmd, out, score, requests, result)
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVar(&requests, "requests", "", "the request log, in JSON Lines")
+	f.StringVar(&result, "result", "", "a JSON file with warmup_seconds, clean_segment_seconds and num_clean_segments")
+	f.Float64Var(&targetRate, "target-rate", 0, "the requests a second that were to be offered")
+	f.StringVar(&phase, "phase", record.DefaultName, "the workload's name")
+	f.StringVar(&config, "config", record.DefaultName, "the variant's name")
+	f.IntVar(&repetition, "repetition", 0, "which trial at this rate it is")
+	f.StringVar(&role, "role", string(record.RoleMeasure), "why it was run, such as anchor or boundary")
+	experiment.TextVar(f, &slo, "slo", "limits", "latency targets, as in 'ttft<=2s,tpot<=50ms,pass>=95%'")
+	f.BoolVar(&natural, "natural-output", false, "accept replies of any length")
+	addBareOutput(cmd, &out)
+	for _, name := range []string{"requests", "result", "target-rate"} {
+		_ = cmd.MarkFlagRequired(name)
+	}
+	return cmd
+}
+
+func addBareOutput(cmd *cobra.Command, out *string) {
+	cmd.Flags().StringVar(out, "out", "", "write the JSON to this file as well")
+	cmd.Flags().Bool("json", true, "the output is always JSON")
+	_ = cmd.Flags().MarkHidden("json")
+}

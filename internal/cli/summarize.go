@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+)
+
+func newSummarizeCommand() *cobra.Command {
+	var globs []string
+	var out string
+	threshold := analysis.DefaultThreshold
+	cmd := &cobra.Command{
+		Use:     "summarize",
+		Short:   "Find the frontiers of bare trial scores, and whether switching would pay",
+		Example: "  loadcell summarize --trial-glob 'trials/**/*.json' --out summary.json",
+		Args:    exactArgs(0, "loadcell summarize --trial-glob 'trials/**/*.json'"),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			scores, err := readScores(globs, out)
+			if err != nil {
+				return err
+			}
+			summary, err := analysis.SummarizeBare(scores, threshold)
+			if err != nil {
+				return err
+			}
+			if err := emitJSON(cmd, out, summary); err != nil || summary.Verdict != analysis.Inconclusive {
+				return err
+			}
+			for _, reason := range summary.Because {
+				complain(cmd.ErrOrStderr(), "INCONCLUSIVE: "+reason)
+			}
+			return exitError(exitInconclusive)
+		},
+	}
+	cmd.Flags().StringArrayVar(&globs, "trial-glob", nil, "the files of scores, quoted, where ** spans directories; may be repeated")
+	experiment.TextVar(cmd.Flags(), &threshold, "threshold", "share", "the gain that switching configuration by workload is claimed to bring")
+	addBareOutput(cmd, &out)
+	_ = cmd.MarkFlagRequired("trial-glob")
+	return cmd
+}
+
+// readScores reads each matching file once, other than an earlier summary at out.
+func readScores(globs []string, out string) ([]analysis.BareScore, error) {
+	var paths []string
+	for _, glob := range globs {
+		matches, err := doublestar.FilepathGlob(glob, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return nil, fmt.Errorf("--trial-glob %q: %w", glob, err)
+		}
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("--trial-glob %q matches no file", glob)
+		}
+		paths = append(paths, matches...)
+	}
+	slices.Sort(paths)
+	var scores []analysis.BareScore
+	for _, path := range slices.Compact(paths) {
+		score, err := analysis.ReadBareScore(path)
+		switch isOut := sameFile(path, out); {
+		case isOut && err == nil:
+			return nil, fmt.Errorf("--out %s is one of the scores; choose another file", out)
+		case isOut:
+		case err != nil:
+			return nil, err
+		default:
+			scores = append(scores, score)
+		}
+	}
+	if len(scores) == 0 {
+		return nil, fmt.Errorf("--trial-glob matches only %s", out)
+	}
+	return scores, nil
+}
+
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+// emitJSON prints a value, and writes it to out if that is given and is none of the inputs.
+func emitJSON[T any](cmd *cobra.Command, out string, value T, inputs ...string) error {
+	if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, out) }) {
+		return fmt.Errorf("--out %s is one of the inputs; choose another file", out)
+	}
+	if out != "" {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(out), 0o777), record.WriteJSON(out, value)); err != nil {
+			return experiment.StorageError(err)
+		}
+	}
+	return experiment.StorageError(record.EncodeJSON(cmd.OutOrStdout(), value))
+}

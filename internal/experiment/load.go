@@ -1,0 +1,62 @@
+package experiment
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/drive"
+	"loadcell/internal/record"
+)
+
+// hopelessAfter is how many refusals, with nothing else, end a timed trial.
+const hopelessAfter = 20
+
+// load is a trial's driver, with a count of how its requests are ending.
+type load struct {
+	*drive.Trial
+	judge analysis.Judge
+	// missesAllowed is set in a search, whose trials end once they cannot pass.
+	missesAllowed record.Count
+
+	mu                             sync.Mutex
+	ended, failed, refused, missed int
+	haltedAt                       time.Time
+}
+
+func newLoad(spec trialSpec, logs *record.TrialLogs, stop context.CancelCauseFunc) *load {
+	w := spec.workload
+	l := &load{Trial: spec.driver(), judge: analysis.Judge{SLO: w.SLO.OrDefault()}}
+	if spec.role.IsSearch() {
+		l.missesAllowed = record.Some(analysis.MissesAllowed(l.judge.SLO, w.Rate, w.Duration.Seconds()))
+	}
+	l.Record = func(request record.Request) {
+		logs.Requests.Add(request)
+		if l.count(&request) {
+			stop(unmeasuredf("no request succeeded: %s", record.Explain(request.ErrorKind.Value, request.Status.Value, request.Error.Value)))
+		}
+	}
+	return l
+}
+
+// count notes how a request ended, and reports whether going on is pointless.
+func (l *load) count(r *record.Request) (hopeless bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.ended++
+	if !r.Success {
+		l.failed++
+	}
+	if record.IsRefusal(r.ErrorKind.Value, r.Status.Value) {
+		l.refused++
+	}
+	if r.AdmittedS >= l.Workload.Warmup.Seconds() && len(l.judge.Reasons(nil, r, analysis.LatencyOf(r))) > 0 {
+		l.missed++
+	}
+	if l.missesAllowed.Known && l.missed > l.missesAllowed.Value && l.haltedAt.IsZero() {
+		l.haltedAt = time.Now()
+		l.Halt()
+	}
+	return l.Workload.Requests == 0 && l.refused >= hopelessAfter && l.refused == l.Sent()
+}

@@ -1,0 +1,187 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+	"loadcell/internal/workload"
+)
+
+const (
+	loneRequests = 5
+	largestBurst = 4096
+	// drainTries bounds the lone requests that wait for a server to recover.
+	drainTries = 5
+)
+
+// search is one cell's capacity search in progress.
+type search struct {
+	*runner
+	spec     trialSpec
+	searcher analysis.Searcher
+	trials   analysis.SearchTrials
+	deadline time.Time
+	// unrecorded counts the bursts, whose prompts must differ from every trial's.
+	unrecorded int
+}
+
+// runSearch brackets a cell's highest sustained rate, going on from the trials that it already has.
+func (r *runner) runSearch(ctx context.Context, spec trialSpec, earlier []*record.TrialDir) error {
+	w := spec.workload
+	s := &search{runner: r, spec: spec, searcher: analysis.Searcher{Search: *w.Search}, deadline: time.Now().Add(time.Duration(w.Search.Budget))}
+	for _, dir := range earlier {
+		if _, err := s.add(dir); err != nil {
+			return err
+		}
+		s.deadline = s.deadline.Add(-time.Duration(dir.EndedS.Value * float64(time.Second)))
+	}
+	if goOn, err := s.begin(ctx); !goOn {
+		return err
+	}
+	for s.trials.Spoiled() == nil {
+		rate, role, more := s.searcher.Next(s.trials.Votes())
+		if !more {
+			return nil
+		}
+		next := s.spec
+		next.workload, next.role, next.key.Step = s.searcher.Trial(w, rate), role, len(s.trials)
+		if time.Until(s.deadline) < time.Duration(next.workload.Warmup+next.workload.Duration) {
+			return s.amendLast(func(t *record.Trial) { t.OutOfBudget = true })
+		}
+		trial, err := s.run(ctx, next)
+		if err != nil {
+			return err
+		}
+		r.watcher.Say(describeVote(trial))
+		if err := s.drain(ctx, trial); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin measures lone requests and estimates where to start. It reports whether there is anything to search for.
+func (s *search) begin(ctx context.Context) (goOn bool, err error) {
+	if s.trials.Lone() == nil {
+		spec := s.spec
+		spec.workload, spec.role, spec.key.Step = atOnce(spec.workload, 1, loneRequests), record.RoleWarmup, len(s.trials)
+		if _, err := s.run(ctx, spec); err != nil {
+			return false, err
+		}
+	}
+	lone := s.trials.Lone()
+	if lone.SuccessN == 0 {
+		return false, unmeasuredf("no request succeeded: %s", lone.Failures[0])
+	}
+	if lone.LoneMiss() != "" {
+		return false, nil
+	}
+	s.searcher.LoneE2E = max(lone.E2E.P50.Value/1000, 1e-4)
+	s.searcher.EstimateRPS = 1 / s.searcher.LoneE2E
+	if len(s.trials.Votes()) > 0 || s.spec.target.variant.NoProbe {
+		return true, nil
+	}
+	limit := min(largestBurst, descriptorLimit().Or(largestBurst*2)/2, int(s.searcher.MaxRate*s.searcher.LoneE2E))
+	s.searcher.EstimateRPS, err = analysis.Estimate(s.searcher.LoneE2E, limit, func(n int) (analysis.Burst, error) {
+		requests, err := s.burst(ctx, n)
+		return analysis.BurstOf(requests, lone.SLO), err
+	})
+	return err == nil, err
+}
+
+// atOnce returns the workload as a closed loop of so many requests.
+func atOnce(w record.Workload, concurrency, requests int) record.Workload {
+	w.Rate, w.Arrival, w.Duration, w.Warmup, w.Concurrency, w.Requests = 0, record.Arrival{}, 0, 0, concurrency, requests
+	return w
+}
+
+func (s *search) run(ctx context.Context, spec trialSpec) (*analysis.Trial, error) {
+	dir, err := s.runTrial(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	return s.add(dir)
+}
+
+// add judges a trial from its files, as a report will.
+func (s *search) add(dir *record.TrialDir) (*analysis.Trial, error) {
+	trial, err := analysis.ScoreTrial(dir, s.spec.workload.SLO)
+	if err != nil {
+		return nil, &UnmeasuredError{err}
+	}
+	s.trials = append(s.trials, trial)
+	return trial, nil
+}
+
+func (s *search) amendLast(change func(*record.Trial)) error {
+	all, err := s.dir.Trials()
+	if err != nil {
+		return err
+	}
+	last := all[slices.IndexFunc(all, func(d *record.TrialDir) bool { return d.Name == s.trials[len(s.trials)-1].Dir })]
+	change(&last.Trial)
+	return StorageError(last.Save())
+}
+
+// burst sends n requests at once, outside any trial.
+func (s *search) burst(ctx context.Context, n int) ([]record.Request, error) {
+	s.unrecorded++
+	spec := s.spec
+	spec.workload = atOnce(spec.workload, n, n)
+	spec.key = workload.Key{Nonce: s.probeNonce, Step: s.unrecorded}
+	var mu sync.Mutex
+	var requests []record.Request
+	driver := spec.driver()
+	driver.Origin, driver.SleepUntil = time.Now(), func(when time.Time) { time.Sleep(time.Until(when)) }
+	driver.Record = func(r record.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		r.ChunkGapsUS = nil
+		requests = append(requests, r)
+	}
+	if err := driver.Run(ctx); err != nil {
+		return nil, &UnmeasuredError{err}
+	}
+	return requests, ctx.Err()
+}
+
+// drain waits for the server to finish with a trial. Every request has ended by
+// now, but a server may still be working on those that timed out or broke.
+func (s *search) drain(ctx context.Context, trial *analysis.Trial) error {
+	if trial.SuccessN == trial.CohortN || s.spec.target.variant.NoProbe {
+		return nil
+	}
+	for range drainTries {
+		requests, err := s.burst(ctx, 1)
+		if err != nil {
+			return err
+		}
+		if r := requests[0]; r.Success && r.CompletedS*1000 <= 2*s.trials.Lone().E2E.Max.Value {
+			break
+		}
+		if err := pause(ctx, settleTime); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func describeVote(t *analysis.Trial) string {
+	outcome := "sustained"
+	switch {
+	case !t.Valid:
+		outcome = "does not count: " + t.InvalidBecause[0]
+	case t.Status == record.StoppedEarly:
+		outcome = "not sustained: stopped once too many had missed the SLO"
+	case !t.Feasible:
+		outcome = fmt.Sprintf("not sustained: %d of %d missed the SLO", t.CohortN-t.PassN, t.CohortN)
+	case !t.Sustained.Value:
+		outcome = fmt.Sprintf("not sustained: latency grows by %.0f ms a second", t.BacklogGrowth.Value*1000)
+	}
+	return fmt.Sprintf("%8g requests/s  %s", t.TargetRateRPS.Value, outcome)
+}

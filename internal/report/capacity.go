@@ -1,0 +1,108 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+// rate writes a rate that was tried with all its digits.
+func rate(value float64) string { return grouped(fmt.Sprintf("%.12g", value)) }
+
+// describeBinding words the limit that binds.
+func describeBinding(limit string) string {
+	switch limit {
+	case analysis.BindingBacklog:
+		return "the backlog grows: requests come faster than the server finishes them"
+	case analysis.ReasonTTFT:
+		return "too many requests miss the limit on time to first token (TTFT)"
+	case analysis.ReasonTPOT:
+		return "too many requests miss the limit on time per output token (TPOT)"
+	case analysis.ReasonE2E:
+		return "too many requests miss the limit on the whole request (E2E)"
+	}
+	return "too many requests fail (" + limit + ")"
+}
+
+// describeBracket gives a search's answer in a sentence.
+func describeBracket(f *analysis.Frontier) string {
+	switch {
+	case f.Bracketed:
+		return fmt.Sprintf("sustains %s requests/s inside the SLO, and not %s", rate(f.Lower.Value), rate(f.Upper.Value))
+	case f.Lower.Known:
+		return fmt.Sprintf("not bracketed; the highest rate that held is %s requests/s", rate(f.Lower.Value))
+	}
+	return "not bracketed; no rate held"
+}
+
+func rateRows(f *analysis.Frontier) [][]string {
+	rows := [][]string{
+		{"requests/s", "", "met the", "TTFT", "TTFT", "TPOT", "E2E", "backlog"},
+		{"offered", "held", "SLO", "median", "p95", "p95", "p95", "growth"},
+	}
+	for _, r := range f.Rates {
+		held, growth := 0, missing
+		for _, vote := range r.TrialFeasible {
+			if vote {
+				held++
+			}
+		}
+		if r.BacklogGrowth.Known {
+			growth = fmt.Sprintf("%+.1f%%", r.BacklogGrowth.Value*100)
+		}
+		rows = append(rows, []string{rate(r.RateRPS), fmt.Sprintf("%d of %d", held, r.Trials), percent(r.PooledPassRate.Value),
+			milliseconds(r.TTFTP50), milliseconds(r.TTFTP95), milliseconds(r.TPOTP95), milliseconds(r.E2EP95), growth})
+	}
+	return rows
+}
+
+// capacity shows one cell's search.
+func (p *page) capacity(w record.Workload, f *analysis.Frontier, slo record.SLO) {
+	p.field("Search", "%s arrivals, %s tokens in and %s out; %s in %s s", w.Arrival, w.InputTokens, w.OutputTokens, plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
+	p.field("SLO", "%s", describeSLO(slo))
+	if len(f.Rates) > 0 {
+		p.blank()
+		p.table(0, rateRows(f))
+		p.blank()
+	}
+	p.field("Capacity", "%s", describeBracket(f))
+	if f.Binding.Known {
+		p.field("Limit", "at %s, %s", rate(f.Upper.Value), describeBinding(f.Binding.Value))
+	}
+	if f.GoodputRPS.Known {
+		p.field("Goodput", "%s, %s", number(f.GoodputRPS, " requests/s"), number(f.GoodTokensPerS, " output tokens/s"))
+	}
+	if f.CostPerMillion.Known {
+		p.field("Cost", "%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour)
+	}
+	if f.Replicas.Known {
+		p.field("Plan", "%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor))
+	}
+}
+
+func describeSLO(slo record.SLO) string {
+	if slo.String() == record.DefaultSLO().String() {
+		return "the default: TTFT within 2 s (more for long prompts) and TPOT within 50 ms, for 95%; set your own with --slo"
+	}
+	return slo.String()
+}
+
+func describeSwitching(s *analysis.Switching, workloads []string) string {
+	if s.Worst == nil {
+		return "INCONCLUSIVE: " + strings.Join(s.Because, "; ")
+	}
+	var shares []string
+	for _, name := range workloads {
+		if weight, ok := s.Worst.Weights[name]; ok {
+			shares = append(shares, fmt.Sprintf("%.0f%% %s", weight*100, name))
+		}
+	}
+	meaning := "so the claim that it gains %s cannot be ruled out"
+	if s.Verdict == analysis.Refuted {
+		meaning = "so it cannot gain %s: one configuration is enough"
+	}
+	return fmt.Sprintf("%s: switching by workload gains at most %.1f%% over %s alone at equal shares, and at most %.1f%% at the worst mix (%s), "+meaning,
+		s.Verdict, s.Equal.Gap*100, s.Equal.BestStatic, s.Worst.Gap*100, strings.Join(shares, ", "), record.Share(s.Threshold))
+}
