@@ -74,7 +74,7 @@ func explainSyntax(err error) error {
 		bad.Msg = "comparisons cannot be chained; write `a < b and b < c`"
 	case strings.HasPrefix(bad.Msg, "got '='"):
 		bad.Msg += "; did you mean ==?"
-	case strings.HasPrefix(bad.Msg, "got &"), strings.HasPrefix(bad.Msg, "got |"):
+	case strings.HasPrefix(bad.Msg, "got '&'"), strings.HasPrefix(bad.Msg, "got '|'"):
 		bad.Msg += "; did you mean `and` or `or`?"
 	}
 	return fmt.Errorf("syntax error at %s: %s", where, bad.Msg)
