@@ -104,7 +104,7 @@ func TestCheck(t *testing.T) {
 		`ttft_ms.p96 < 1`:                   `did you mean "ttft_ms.p95"?`,
 		`False and ratio("peak_rs_mb") < 1`: `unknown metric "peak_rs_mb"; did you mean "peak_rss_mb"?`,
 		`ration("peak_rss_mb") < 1`:         `unknown function "ration"; did you mean "ratio"?`,
-		`varient == "a"`:                    `did you mean "variant"?`,
+		`varxant == "a"`:                    `did you mean "variant"?`,
 		`ratio(ttft_ms.p95) < 1`:            `did you mean ratio("ttft_ms.p95")?`,
 		`ratio() < 1`:                       "takes one",
 		`ratio(1) < 1`:                      "takes one",
