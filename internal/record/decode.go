@@ -177,11 +177,15 @@ func (d *requestDecoder) number(key []byte) (float64, error) {
 }
 
 func (d *requestDecoder) maybeNumber(key []byte) (Number, error) {
-	if d.json.Next() == jx.Null {
+	switch d.json.Next() {
+	case jx.Number:
+		number, err := d.json.Float64()
+		return Some(number), err
+	case jx.Null:
 		return Number{}, d.json.Null()
+	default:
+		return Number{}, d.want(key, jx.Number, "a number")
 	}
-	number, err := d.number(key)
-	return Some(number), err
 }
 
 // count takes 64.0 for 64, as data frames write a column that has nulls.
