@@ -14,6 +14,14 @@ import (
 	"loadcell/internal/record"
 )
 
+// resourceSummary is the part of summary.json that these tests are about.
+type resourceSummary struct {
+	Trials []struct {
+		Resources  analysis.Resources   `json:"resources"`
+		TargetExit *analysis.TargetExit `json:"target_exit"`
+	} `json:"trials"`
+}
+
 // shellStage is a --stage that runs a script, in which $0 is loadcell.
 func shellStage(t *testing.T, name, script string) string {
 	t.Helper()
@@ -54,7 +62,7 @@ func TestWatchRunsStagesInOrderWithMarksAndIdleTime(t *testing.T) {
 	}
 	wantPhrases(t, readFile(t, firstTrialFile(run, record.MarksFile)), "prepare start", "prepare end", "=epoch")
 	wantPhrases(t, readFile(t, firstTrialFile(run, "logs", "01-prepare.log")), "ready")
-	total := readSummary[analysis.Summary](t, run).Trials[0].Resources.CPUS
+	total := readSummary[resourceSummary](t, run).Trials[0].Resources.CPUS
 	if stages := rows[1].number("cpu_s") + rows[2].number("cpu_s"); !(total.Value > 0.9*stages) {
 		t.Errorf("the watch used %v s of CPU, and its stages %v s", total, stages)
 	}
@@ -148,7 +156,7 @@ func TestATargetThatDiesIsReportedWithItsTime(t *testing.T) {
 		t.Fatal(err)
 	}
 	watch.wait().wantStatus(0).wantStdout("Warning: at", "process "+strconv.Itoa(target.Process.Pid))
-	if trial := readSummary[analysis.Summary](t, run).Trials[0]; trial.TargetExit == nil || trial.TargetExit.TimeS == 0 || !trial.Resources.PeakRSSMB.Known {
+	if trial := readSummary[resourceSummary](t, run).Trials[0]; trial.TargetExit == nil || trial.TargetExit.TimeS == 0 || !trial.Resources.PeakRSSMB.Known {
 		t.Errorf("want the time of the end, and the samples before it:\n%s", readFile(t, run, record.SummaryFile))
 	}
 }
@@ -166,7 +174,7 @@ func TestBenchSamplesTheGPUAndTheServersMetrics(t *testing.T) {
 	bench := newProgram(t, "bench", startSim(t), "--out", run, "--duration", "2s", "--warmup", "0", "--output-tokens", "50")
 	bench.Env = append(bench.Env, "PATH="+tools+":"+os.Getenv("PATH"))
 	bench.start().wait()
-	r := readSummary[analysis.Summary](t, run).Trials[0].Resources
+	r := readSummary[resourceSummary](t, run).Trials[0].Resources
 	// The bounds are wide because a busy machine dates samples late; the exact sums are tested on imported samples.
 	if r.GPUUtilPct.Value != 80 || math.Abs(r.GPUPowerW.Value-200) > 100 || !r.PeakRunning.Known || !r.PeakRSSMB.Known {
 		t.Errorf("want 80%% use, about 200 W, the queue and the server's memory: %+v", r)

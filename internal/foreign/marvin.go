@@ -81,7 +81,10 @@ func readMarvinSamples(path string) (samples []record.Sample, skipped []int, err
 }
 
 func marvinSample(row table.Row) (record.Sample, error) {
-	if len(row.Cells) != len(marvinColumns) {
+	if strings.Contains(strings.TrimSpace(strings.Join(row.Cells, ",")), "\r") {
+		return record.Sample{}, row.Errorf("the lines end in a lone carriage return; save the file as plain CSV, not Macintosh CSV")
+	}
+	if len(row.Cells) < len(marvinColumns) || row.Width() > len(marvinColumns) {
 		return record.Sample{}, row.Errorf("a row of Marvin's benchmark file has %d cells (%s), and this has %d",
 			len(marvinColumns), strings.Join(marvinColumns, ", "), len(row.Cells))
 	}
@@ -105,11 +108,17 @@ func marvinSample(row table.Row) (record.Sample, error) {
 }
 
 func readMarvinMarks(path string) ([]record.Mark, error) {
-	times, err := record.ReadJSON[map[string]float64](path)
+	times, err := record.ReadJSON[map[string]record.Number](path)
+	if err != nil {
+		return nil, err
+	}
 	var marks []record.Mark
 	for name, seconds := range times {
-		marks = append(marks, record.Mark{TimeS: seconds, Name: name})
+		if !seconds.Known || seconds.Value < 0 {
+			return nil, fmt.Errorf("%s: the mark %q must have a time in seconds, zero or more", path, name)
+		}
+		marks = append(marks, record.Mark{TimeS: seconds.Value, Name: name})
 	}
 	slices.SortFunc(marks, func(a, b record.Mark) int { return cmp.Or(cmp.Compare(a.TimeS, b.TimeS), cmp.Compare(a.Name, b.Name)) })
-	return marks, err
+	return marks, nil
 }

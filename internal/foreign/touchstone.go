@@ -37,13 +37,15 @@ type touchstoneRecord struct {
 	OutputTokens record.Number `json:"completion_tokens"`
 }
 
-// label is a name that a file may write as a number.
+// label is a name that a file may write as a number, or leave out with null or false.
 type label string
 
 func (l *label) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(l)) != nil {
-		*l = label(data)
+	var text string
+	if json.Unmarshal(data, &text) != nil && string(data) != "false" {
+		text = strings.TrimSuffix(string(data), ".0")
 	}
+	*l = label(strings.TrimSpace(text))
 	return nil
 }
 
@@ -88,7 +90,11 @@ func (r *touchstoneRecord) request(index int, origin float64) record.Request {
 		InputTokens: wholeOf(r.PromptTokens), ActualOutputTokens: wholeOf(r.OutputTokens),
 		Error: record.Maybe[string]{Value: string(r.Error), Known: r.Error != ""},
 	}
-	// The harness rounds its TTFT, which can put a lone token after the end.
+	// The harness rounds its TTFT, which can put a lone token after the end. One far past it is not a measurement.
+	const roundingS = 0.01
+	if request.FirstTokenS.Value > request.CompletedS+roundingS {
+		request.FirstTokenS = record.Number{}
+	}
 	request.FirstTokenS.Value = min(request.FirstTokenS.Value, request.CompletedS)
 	return request
 }
@@ -169,7 +175,9 @@ func readTouchstoneSamples(path string) (samples []record.Sample, notes []record
 		samples = append(samples, s.Sample)
 		return nil
 	})
-	if torn {
+	if torn && len(samples) == 0 {
+		return nil, nil, fmt.Errorf("%s has no whole sample; one JSON object a line is expected, and lines that end in a line feed", path)
+	} else if torn {
 		notes = append(notes, tornNote(path))
 	}
 	slices.SortStableFunc(samples, func(a, b record.Sample) int { return cmp.Compare(a.TimeS, b.TimeS) })

@@ -7,17 +7,19 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mattn/go-shellwords"
+	"github.com/kballard/go-shellquote"
 )
+
+// literal matches what a shell takes literally: an escaped character, or text in quotes.
+var literal = regexp.MustCompile(`(?s)\\.|'[^']*'|"(?:\\.|[^"\\])*"`)
 
 // Split cuts a command into words as a shell would, without running one: it
 // expands nothing, and refuses what only a shell could do.
 func Split(command string) ([]string, error) {
-	parser := &shellwords.Parser{}
-	words, err := parser.Parse(command)
+	words, err := shellquote.Split(command)
 	switch {
-	case err != nil || parser.Position >= 0:
-		return nil, errors.New("the command has an open quote, or one of | & ; < > ( ) that only a shell understands; to get a shell, write it as sh -c '...'")
+	case err != nil || strings.ContainsAny(literal.ReplaceAllString(command, ""), "|&;<>()`"):
+		return nil, errors.New("the command has an open quote, or one of | & ; < > ( ) ` that only a shell understands; to get a shell, write it as sh -c '...'")
 	case len(words) == 0:
 		return nil, errors.New("the command is empty")
 	}

@@ -151,6 +151,7 @@ func (k plotKind) draw(timeline *analysis.Timeline) *plot.Plot {
 		axis.Tick.Marker = plot.TickerFunc(roundTicks)
 	}
 	p.Legend.TextStyle.Font, p.Legend.Top, p.Legend.YOffs = sans(10), true, 4
+	p.Legend.Padding, p.Legend.ThumbnailWidth = 2, 16
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{228}
 	p.Add(grid)

@@ -12,7 +12,6 @@ import (
 	"math"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -96,7 +95,7 @@ func (r *Reader) Next() (Row, error) {
 		if r.budget.N == 0 {
 			return row, row.Errorf("the row is over the limit of %d MiB", record.MaxLineBytes>>20)
 		}
-		if err != nil || slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+		if err != nil || row.Width() > 0 {
 			return row, err
 		}
 	}
@@ -114,6 +113,15 @@ type Row struct {
 // Errorf returns an error that names the row's file and line.
 func (r Row) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %s", r.path, r.Line, fmt.Sprintf(format, args...))
+}
+
+// Width counts the cells up to the last that is not blank.
+func (r Row) Width() int {
+	width := len(r.Cells)
+	for width > 0 && strings.TrimSpace(r.Cells[width-1]) == "" {
+		width--
+	}
+	return width
 }
 
 // HasNumber reports whether any cell is a number, as none of a title or header is.
