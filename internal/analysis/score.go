@@ -16,7 +16,7 @@ type Score struct {
 	Config     string      `json:"config"`
 	Repetition int         `json:"repetition"`
 	Role       record.Role `json:"role"`
-	SLO        record.SLO  `json:"slo"`
+	SLO        record.SLO  `json:"slo,omitzero"`
 
 	CleanStartS  float64 `json:"clean_start_s"`
 	CleanEndS    float64 `json:"clean_end_s"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"loadcell/internal/record"
 )
@@ -34,27 +35,36 @@ type Summary struct {
 	// JudgedLater says that the run is judged by other rules than it was started with.
 	JudgedLater bool `json:"judged_later"`
 
-	Trials      []*Trial                        `json:"trials"`
-	Frontiers   map[string]map[string]*Frontier `json:"frontiers"`
-	Switching   *Switching                      `json:"switching"`
-	Comparisons []struct{}                      `json:"comparisons"`
 	Gates       []Gate                          `json:"gates"`
+	Comparisons []*Comparison                   `json:"comparisons"`
+	Switching   *Switching                      `json:"switching"`
+	Frontiers   map[string]map[string]*Frontier `json:"frontiers"`
+	Cells       []*Cell                         `json:"cells"`
+	Trials      []*Trial                        `json:"trials"`
 
-	plan  *record.Plan
-	cells map[[2]string][]*Trial
-}
-
-// Gate is the outcome of a condition that decides the exit status.
-type Gate struct {
-	Name    string  `json:"name"`
-	Verdict Verdict `json:"verdict"`
-	Detail  string  `json:"detail"`
+	plan   *record.Plan
+	byCell map[[2]string][]*Trial
 }
 
 // Options change how a run is judged.
 type Options struct {
-	// SLO, when set, replaces that of every workload.
-	SLO record.SLO
+	// SLO, when set, replaces that of every workload, and Gates those of the run.
+	SLO           record.SLO
+	Gates         []record.Gate
+	KeepDisturbed bool
+}
+
+// applyTo returns the plan as it is to be judged, and whether that is not as it was run.
+func (o Options) applyTo(plan record.Plan) (*record.Plan, bool) {
+	changed := !o.SLO.IsZero() || len(o.Gates) > 0 || (o.KeepDisturbed && !plan.KeepDisturbed)
+	plan.Workloads, plan.KeepDisturbed = slices.Clone(plan.Workloads), plan.KeepDisturbed || o.KeepDisturbed
+	if len(o.Gates) > 0 {
+		plan.Gates = o.Gates
+	}
+	for i := 0; i < len(plan.Workloads) && !o.SLO.IsZero(); i++ {
+		plan.Workloads[i].SLO = o.SLO
+	}
+	return &plan, changed
 }
 
 // Summarize derives everything from a run directory.
@@ -63,72 +73,83 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &dir.Run.Experiment
+	plan, changed := options.applyTo(dir.Run.Experiment)
 	s := &Summary{
-		plan: plan, cells: map[[2]string][]*Trial{},
-		Format: record.Format, Simulated: plan.Simulated, JudgedLater: !options.SLO.IsZero(),
-		Warnings: []string{}, Inconclusive: []string{}, Unmeasured: []string{},
-		Trials: []*Trial{}, Frontiers: map[string]map[string]*Frontier{}, Comparisons: []struct{}{}, Gates: []Gate{},
+		Format: record.Format, Simulated: plan.Simulated, JudgedLater: changed,
+		Warnings: append([]string{}, plan.Notes...), Inconclusive: []string{}, Unmeasured: []string{},
+		Gates: []Gate{}, Comparisons: []*Comparison{}, Frontiers: map[string]map[string]*Frontier{}, Cells: []*Cell{}, Trials: []*Trial{},
+		plan: plan, byCell: map[[2]string][]*Trial{},
 	}
 	if len(trials) == 0 {
 		s.Unmeasured = append(s.Unmeasured, "the run has no trial: it was stopped before the load began")
 	}
-	for _, trialDir := range trials {
-		slo := options.SLO
-		if slo.IsZero() {
-			slo = plan.Workload(trialDir.Workload).SLO
-		}
-		trial, err := ScoreTrial(trialDir, slo)
+	for i, trialDir := range trials {
+		trial, err := ScoreTrial(trialDir, plan.Workload(trialDir.Workload).SLO)
 		if err != nil {
 			return nil, err
 		}
-		s.Trials = append(s.Trials, trial)
 		cell := [2]string{trial.Variant, trial.Workload}
-		s.cells[cell] = append(s.cells[cell], trial)
-		s.judgeTrial(trial, !slo.IsZero())
+		trial.sequence, s.Trials, s.byCell[cell] = i, append(s.Trials, trial), append(s.byCell[cell], trial)
+		s.judgeTrial(trial)
 	}
 	s.addFrontiers(plan)
+	if err := s.judgeExperiment(); err != nil {
+		return nil, err
+	}
 	s.conclude()
 	return s, nil
 }
 
+// Plan returns the plan by which the run was judged.
+func (s *Summary) Plan() *record.Plan { return s.plan }
+
 // warn adds a warning, unless one that differs only in its figures is there.
 func (s *Summary) warn(warning string) {
-	words := func(text string) string { return digits.ReplaceAllString(text, "") }
+	words := func(text string) string { return figures.ReplaceAllString(text, " ") }
 	if !slices.ContainsFunc(s.Warnings, func(other string) bool { return words(other) == words(warning) }) {
 		s.Warnings = append(s.Warnings, warning)
 	}
 }
 
-var digits = regexp.MustCompile(`\b[\d.]+\b`)
+var figures = regexp.MustCompile(`(^|[ (])[\d.]+%? `)
 
 // cellTrials returns the trials of a variant under a workload.
 func (s *Summary) cellTrials(variant, workload string) []*Trial {
-	return s.cells[[2]string{variant, workload}]
+	return s.byCell[[2]string{variant, workload}]
 }
 
-// inCell says which cell a message is about, where there are several.
-func (s *Summary) inCell(variant, workload, message string) string {
+// cellName names a cell as briefly as tells it from the others; "" if it is the only one.
+func (s *Summary) cellName(variant, workload string) string {
 	switch {
 	case len(s.plan.Workloads) > 1:
-		return fmt.Sprintf("%s under %s: %s", variant, workload, message)
+		return variant + " under " + workload
 	case len(s.plan.Variants) > 1:
-		return variant + ": " + message
+		return variant
+	}
+	return ""
+}
+
+// inCell says which cell a message is about.
+func (s *Summary) inCell(variant, workload, message string) string {
+	if name := s.cellName(variant, workload); name != "" {
+		return name + ": " + message
 	}
 	return message
 }
 
-func (s *Summary) judgeTrial(t *Trial, gated bool) {
-	for _, warning := range t.Warnings {
-		s.warn(warning)
+// judgeTrial takes in a trial's warnings and, where it stands alone, its verdict.
+func (s *Summary) judgeTrial(t *Trial) {
+	if t.Role == record.RoleMeasure || t.Role.IsSearch() {
+		for _, warning := range t.Warnings {
+			s.warn(s.inCell(t.Variant, t.Workload, warning))
+		}
 	}
-	if t.Role != record.RoleMeasure && t.Status != record.Failed {
+	if t.Role != record.RoleMeasure || s.plan.Rounds > 0 || s.plan.NotInterleaved {
 		return
 	}
-	failed := t.CohortN - t.SuccessN
+	hasSLO, failed := !s.plan.Workload(t.Workload).SLO.IsZero(), t.CohortN-t.SuccessN
 	switch {
-	case t.Status == record.Failed:
-		s.Unmeasured = append(s.Unmeasured, t.Record.Error)
+	case t.Status == record.Failed: // its cell says so
 	case failed > 0 && t.SuccessN == 0:
 		s.Unmeasured = append(s.Unmeasured, "no request succeeded: "+t.Failures[0].String())
 		if t.TargetExit != nil {
@@ -136,27 +157,13 @@ func (s *Summary) judgeTrial(t *Trial, gated bool) {
 		}
 	case !t.Valid:
 		s.Inconclusive = append(s.Inconclusive, t.InvalidBecause...)
-	case !gated && float64(failed) > tolerableFailures*float64(t.CohortN):
+	case !hasSLO && len(s.plan.Gates) == 0 && float64(failed) > tolerableFailures*float64(t.CohortN):
 		s.Inconclusive = append(s.Inconclusive, fmt.Sprintf("%d of %d requests failed, so the figures describe only the lucky ones: %s", failed, t.CohortN, t.Failures[0]))
 	}
 	s.Gates = append(s.Gates, stageGates(t)...)
-	if gated && t.Role == record.RoleMeasure && t.Record.Kind == record.KindRequests {
+	if hasSLO && t.Record.Kind == record.KindRequests {
 		s.Gates = append(s.Gates, sloGate(t))
 	}
-}
-
-func sloGate(t *Trial) Gate {
-	gate := Gate{Name: "slo", Verdict: Fail, Detail: fmt.Sprintf("%d of %d requests met %s", t.PassN, t.CohortN, t.SLO)}
-	answered := t.SuccessN > 0 || slices.ContainsFunc(t.Failures, func(f Failure) bool { return !record.IsRefusal(record.ErrorKind(f.Kind), f.Status.Value) })
-	switch {
-	case !t.Valid || !answered:
-		gate.Verdict = Inconclusive
-	case t.Feasible && !t.Sustained.Or(true):
-		gate.Verdict, gate.Detail = Inconclusive, gate.Detail+", but only because the trial was short: its backlog was growing"
-	case t.Feasible:
-		gate.Verdict = Pass
-	}
-	return gate
 }
 
 func (s *Summary) conclude() {
@@ -180,7 +187,7 @@ func (f Failure) String() string {
 
 // CouldNotMeasure adds a reason that the run's files could not hold, such as a full disk.
 func (s *Summary) CouldNotMeasure(reason string) {
-	if !slices.Contains(s.Unmeasured, reason) {
+	if !slices.ContainsFunc(s.Unmeasured, func(known string) bool { return strings.HasSuffix(known, reason) }) {
 		s.Unmeasured = append(s.Unmeasured, reason)
 		s.conclude()
 	}

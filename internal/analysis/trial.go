@@ -31,12 +31,25 @@ type Trial struct {
 	TargetExit  *TargetExit `json:"target_exit,omitempty"`
 	Stages      []Stage     `json:"stages,omitempty"`
 
+	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
+	ReadyS record.Number `json:"ready_s,omitzero"`
+	// Figures are the metrics of a trial that is not one of requests, and Derived those of the plan's formulas.
+	Figures Metrics `json:"metrics,omitempty"`
+	Derived Metrics `json:"derived,omitempty"`
+	// LeftOut says why the trial does not count toward its cell: its role, or what spoiled it.
+	LeftOut string `json:"left_out,omitempty"`
+
 	// Record is the trial's trial.json.
 	Record record.Trial `json:"-"`
 	// ClientLimited says that the client, not the server, made the trial invalid.
 	ClientLimited bool `json:"client_limited"`
 	// RecordedN counts the lines of requests.jsonl, warm-up and all.
 	RecordedN int `json:"recorded_n"`
+
+	dir *record.TrialDir
+	// sequence is its place in the run, and metrics all its figures by name.
+	sequence int
+	metrics  Metrics
 }
 
 // ScoreTrial derives a trial's figures from its directory.
@@ -48,7 +61,7 @@ func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
 	t := &Trial{
 		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
 		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
-		StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
+		dir: dir, ReadyS: dir.ReadyS, StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
 	}
 	if dir.Kind == record.KindWatch {
 		t.judgeWatch(timeline)

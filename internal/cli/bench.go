@@ -41,5 +41,6 @@ func newCellCommand(workload *experiment.WorkloadSettings, cmd *cobra.Command) *
 	cmd.Flags().AddFlagSet(workload.Flags)
 	cmd.Flags().AddFlagSet(variant.Flags)
 	flags.addTo(cmd)
+	flags.addGates(cmd)
 	return cmd
 }

@@ -76,8 +76,8 @@ Exit status: 0 done; 1 a gate failed; 2 bad usage or input; 3 inconclusive;
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(explainFlagError)
-	root.AddCommand(newDemoCommand(), newBenchCommand(), newCapacityCommand(), newWatchCommand(), newMarkCommand(),
-		newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newSimCommand())
+	root.AddCommand(newDemoCommand(), newBenchCommand(), newCapacityCommand(), newCompareCommand(), newRunCommand(), newWatchCommand(), newMarkCommand(),
+		newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newSchemaCommand(), newSimCommand())
 	return root
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -19,9 +20,10 @@ import (
 
 // runFlags are the flags of every command that measures.
 type runFlags struct {
-	out, nonce  string
-	json        bool
-	sampleEvery record.Duration
+	out, nonce   string
+	json, resume bool
+	gates        []string
+	sampleEvery  record.Duration
 }
 
 func (f *runFlags) addTo(cmd *cobra.Command) {
@@ -34,6 +36,31 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	addJSONFlag(cmd, &f.json)
 }
 
+func (f *runFlags) addGates(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.gates, "gate", nil, "a condition that decides the exit status, such as 'ttft_ms.p95 <= 500'; may be repeated")
+}
+
+// applyTo completes a plan from the flags.
+func (f *runFlags) applyTo(cmd *cobra.Command, plan *record.Plan) error {
+	if plan.Command = cmd.Name(); cmd.Flags().Changed("sample-every") || plan.SampleEvery == 0 {
+		plan.SampleEvery = f.sampleEvery
+	}
+	gates, err := parseGates(plan, f.gates)
+	plan.Gates = append(plan.Gates, gates...)
+	return err
+}
+
+// parseGates checks gates from the command line, where each is its own name.
+func parseGates(plan *record.Plan, expressions []string) (gates []record.Gate, err error) {
+	for _, expr := range expressions {
+		if err := analysis.CheckExpression(plan, expr); err != nil {
+			return nil, fmt.Errorf("--gate %s: %w", expr, err)
+		}
+		gates = append(gates, record.Gate{Name: expr, Expr: expr})
+	}
+	return gates, nil
+}
+
 func addOutFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "out", "", "the run directory to write (default runs/<time>)")
 }
@@ -44,9 +71,15 @@ func addJSONFlag(cmd *cobra.Command, into *bool) {
 
 // measure runs a plan, then judges and shows whatever it recorded.
 func measure(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
-	plan.Command, plan.SampleEvery = cmd.Name(), flags.sampleEvery
+	if err := flags.applyTo(cmd, &plan); err != nil {
+		return err
+	}
+	return runPlan(cmd, plan, flags)
+}
+
+func runPlan(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 	options := experiment.Options{
-		Out: flags.out, Nonce: flags.nonce, Version: version(), Watcher: newProgressLine(cmd.ErrOrStderr()),
+		Out: flags.out, Resume: flags.resume, Nonce: flags.nonce, Version: version(), Watcher: newProgressLine(cmd.ErrOrStderr()),
 		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	}
 	if flags.json {

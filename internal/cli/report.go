@@ -13,7 +13,7 @@ import (
 
 func newReportCommand() *cobra.Command {
 	var how judging
-	var plots []string
+	var plots, gates []string
 	var plotFormat string
 	cmd := &cobra.Command{
 		Use:   "report RUN",
@@ -26,6 +26,9 @@ func newReportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if how.options.Gates, err = parseGates(&dir.Run.Experiment, gates); err != nil {
+				return err
+			}
 			if err := writePlots(cmd, dir, plots, plotFormat); err != nil {
 				return err
 			}
@@ -33,6 +36,8 @@ func newReportCommand() *cobra.Command {
 		},
 	}
 	experiment.TextVar(cmd.Flags(), &how.options.SLO, "slo", "limits", "judge by these latency targets in place of the run's own")
+	cmd.Flags().StringArrayVar(&gates, "gate", nil, "judge by this gate in place of the run's own; may be repeated")
+	addKeepDisturbed(cmd, &how.options.KeepDisturbed)
 	cmd.Flags().StringSliceVar(&plots, "plot", nil, "draw these over time, into RUN/plots: "+strings.Join(report.PlotNames(), ",")+" or all")
 	cmd.Flags().StringVar(&plotFormat, "plot-format", "png", "png or svg")
 	addJSONFlag(cmd, &how.json)

@@ -2,6 +2,7 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -40,8 +41,13 @@ type Trial struct {
 	Body   func(workload.Item) []byte
 	Sender Sender
 	// Origin is the zero of the trial's clock.
-	Origin     time.Time
+	Origin time.Time
+	// NotBefore, when set, holds back a closed loop's first requests.
+	NotBefore time.Time
+	// SleepUntil may be nil where sending a millisecond late does no harm.
 	SleepUntil func(time.Time)
+	// KeepOutput, when set, gets each reply's text, as Record gets its record.
+	KeepOutput func(record.Output)
 	// Record gets each request as it ends, from any goroutine. It must not block.
 	Record func(record.Request)
 
@@ -70,6 +76,9 @@ func (t *Trial) Halt() { t.halted.Store(true) }
 func (t *Trial) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if t.SleepUntil == nil {
+		t.SleepUntil = func(when time.Time) { time.Sleep(time.Until(when)) }
+	}
 	var err error
 	if t.Workload.Rate > 0 {
 		err = t.openLoop(ctx)
@@ -106,7 +115,7 @@ func (t *Trial) closedLoop(ctx context.Context) {
 	w := t.Workload
 	t.freed = make(chan time.Time, w.Concurrency)
 	for range w.Concurrency {
-		t.freed <- t.Origin
+		t.freed <- cmp.Or(t.NotBefore, t.Origin)
 	}
 	windowStart := t.Origin.Add(time.Duration(w.Warmup))
 	var windowEnded <-chan time.Time
@@ -173,7 +182,7 @@ func (t *Trial) prepare() (prepared, bool) {
 	id := t.ID + "-" + strconv.Itoa(item.Index)
 	return prepared{
 		at:     item.At,
-		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout)},
+		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout), KeepText: t.KeepOutput != nil},
 		record: newRequest(id, item),
 	}, true
 }
@@ -187,7 +196,10 @@ func (t *Trial) send(ctx context.Context, next prepared, due time.Time) {
 		defer t.replies.Done()
 		t.inFlight.Add(-1)
 		t.free(reply)
-		t.Record(complete(request, t.Origin, due, reply))
+		r := complete(request, t.Origin, due, reply)
+		if t.Record(r); t.KeepOutput != nil {
+			t.KeepOutput(record.Output{Index: r.Index, Success: r.Success, PromptSHA256: r.PromptSHA256, OutputSHA256: r.OutputSHA256, Text: string(reply.Text)})
+		}
 	})
 }
 

@@ -41,7 +41,7 @@ type prober struct {
 // replies can be made exactly as long as asked, and how it counts prompts.
 func (r *runner) probe(ctx context.Context, t *target, w record.Workload) (record.Server, error) {
 	p := &prober{
-		client: t.client, workload: w, nonce: r.probeNonce + " " + w.Name,
+		client: t.client, workload: w, nonce: r.probeNonce + " " + t.variant.Name + " " + w.Name,
 		server: record.Server{Model: t.variant.Model, Dialect: wire.DefaultDialect(!w.NaturalOutput)},
 	}
 	if t.variant.NoProbe {

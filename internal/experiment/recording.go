@@ -41,6 +41,7 @@ func (r *runner) beginTrial(ctx context.Context, trial record.Trial) (*recording
 	if err != nil {
 		return nil, StorageError(err)
 	}
+	r.history.add(dir)
 	rec := &recording{dir: dir, every: time.Duration(r.plan.SampleEvery)}
 	// Without the reserve the trial can still be measured, and will fail if the disk is full.
 	rec.release, _ = dir.Reserve()

@@ -3,27 +3,22 @@
 package experiment
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"path/filepath"
-	"strings"
 	"syscall"
-	"time"
 
 	"loadcell/internal/record"
-	"loadcell/internal/sample"
-	"loadcell/internal/workload"
 )
 
 // Options are the parts of a run that are not its plan.
 type Options struct {
 	// Out is the run directory; by default a new one under runs/.
 	Out string
+	// Resume goes on with the run in Out, or with the plan's latest under runs/.
+	Resume bool
 	// Nonce is random unless given.
 	Nonce   string
 	Version string
@@ -50,15 +45,20 @@ func unmeasuredf(format string, args ...any) error {
 	return &UnmeasuredError{fmt.Errorf(format, args...)}
 }
 
+// storageError ends a whole run, where any other failure ends one cell.
+type storageError struct{ error }
+
+func (e storageError) Unwrap() error { return e.error }
+
 // StorageError words a failure to write results, with the next step.
 func StorageError(err error) error {
 	if err == nil {
 		return nil
 	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
-		return unmeasuredf("the disk is full (%w); free some space, or put --out on another disk", err)
+		return unmeasuredf("the disk is full (%w); free some space, or put --out on another disk", storageError{err})
 	}
-	return unmeasuredf("cannot write the results (%w); choose another --out", err)
+	return unmeasuredf("cannot write the results (%w); choose another --out", storageError{err})
 }
 
 type runner struct {
@@ -66,9 +66,16 @@ type runner struct {
 	dir     *record.Dir
 	options Options
 	watcher Watcher
+	history *history
 	// probeNonce begins the prompts that belong to no trial. It is never repeated, even on resuming.
 	probeNonce string
+	// running has the variants that are up, and dead the cells that have failed.
+	running map[string]*target
+	dead    map[cell]bool
 }
+
+// cell is a variant under a workload.
+type cell struct{ variant, workload string }
 
 // Run carries out a plan. It returns the run directory whenever a trial began,
 // with or without an error.
@@ -76,79 +83,98 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 	if err := checkSampleEvery(plan.SampleEvery); err != nil {
 		return nil, err
 	}
-	dir, err := CreateRun(plan, options)
+	dir, err := openRun(plan, options)
 	if err != nil {
 		return nil, err
 	}
-	r := &runner{plan: plan, dir: dir, options: options, probeNonce: rand.Text(), watcher: options.Watcher}
-	err = r.run(ctx)
-	if dir.RemoveIfEmpty() {
+	unlock, err := dir.Lock()
+	if err != nil {
+		return nil, err
+	}
+	r := &runner{
+		plan: plan, dir: dir, options: options, watcher: options.Watcher,
+		probeNonce: rand.Text(), running: map[string]*target{}, dead: map[cell]bool{},
+	}
+	if r.history, err = loadHistory(dir); err == nil {
+		err = r.run(ctx)
+	}
+	unlock()
+	if !options.Resume && dir.RemoveIfEmpty() {
 		return nil, err
 	}
 	return dir, err
 }
 
 func (r *runner) run(ctx context.Context) error {
-	for _, variant := range r.plan.Variants {
-		for _, w := range r.plan.Workloads {
-			if err := r.runCell(ctx, variant, w); err != nil {
-				return err
-			}
+	teardown, err := r.setUp(ctx, "the experiment", r.plan.Hooks, r.commandContext(record.Variant{}, record.Workload{}))
+	defer teardown()
+	defer r.stopAll()
+	for i := 0; err == nil && i < len(r.plan.Workloads); i++ {
+		switch w := r.plan.Workloads[i]; {
+		case w.Kind == record.KindWatch:
+			err = r.runWatch(ctx, r.plan.Variants[0], w)
+		case w.Search != nil:
+			err = r.runSearches(ctx, w)
+		default:
+			err = r.runRounds(ctx, w)
 		}
 	}
-	return nil
-}
-
-func (r *runner) runCell(ctx context.Context, variant record.Variant, w record.Workload) error {
-	if w.Kind == record.KindWatch {
-		return r.runWatch(ctx, variant, w)
-	}
-	if err := checkDescriptors(w); err != nil {
-		return err
-	}
-	t, err := r.locate(ctx, variant)
-	if err != nil {
-		return err
-	}
-	defer t.client.Close()
-	server, err := r.probe(ctx, t, w)
-	if err != nil {
-		return err
-	}
-	spec := trialSpec{target: t, server: server, workload: w, role: record.RoleMeasure, key: workload.Key{Nonce: r.dir.Run.Nonce}}
-	if w.Search != nil {
-		return r.runSearch(ctx, spec, nil)
-	}
-	_, err = r.runTrial(ctx, spec)
 	return err
 }
 
-// CreateRun makes the run directory of a plan.
-func CreateRun(plan record.Plan, options Options) (*record.Dir, error) {
-	plan = redact(plan)
-	hash, err := plan.Hash()
-	if err != nil {
-		return nil, err
+// visit brings a variant up and does some of a cell's work on it. A failure
+// ends that cell, and is written down; it ends the run only if nothing else
+// could then be learned.
+func (r *runner) visit(ctx context.Context, variant record.Variant, w record.Workload, round int, work func(trialSpec) error) error {
+	at := cell{variant.Name, w.Name}
+	if r.dead[at] || ctx.Err() != nil {
+		return ctx.Err()
 	}
-	now := time.Now()
-	run := record.Run{
-		Format: record.Format, Version: options.Version, Created: now.Format(time.RFC3339),
-		Experiment: plan, ExperimentHash: hash, Host: describeHost(),
-		Nonce: cmp.Or(options.Nonce, strings.ToLower(rand.Text()[:12])),
+	err := r.withTarget(ctx, variant, w, round, work)
+	_, cannotWrite := errors.AsType[storageError](err)
+	if err == nil || ctx.Err() != nil || cannotWrite || r.plan.Command != "run" {
+		return err
 	}
-	if source := sample.PowerSource(); source != "" {
-		run.PowerSource = record.Some(source)
+	r.dead[at] = true
+	r.watcher.Say(fmt.Sprintf("%s under %s failed; going on without it", variant.Name, w.Name))
+	if r.history.lastFailed(at) {
+		return nil
 	}
-	stamped := filepath.Join("runs", now.Format("20060102-150405"))
-	dir, err := record.Create(cmp.Or(options.Out, stamped), run)
-	for n := 2; options.Out == "" && errors.Is(err, record.ErrOccupied); n++ {
-		dir, err = record.Create(fmt.Sprintf("%s-%d", stamped, n), run)
+	failed, storeErr := r.dir.NewTrial(record.Trial{
+		Variant: variant.Name, Workload: w.Name, Round: round, Role: record.RoleWarmup, Kind: w.Kind, Status: record.Failed, Error: err.Error(),
+	})
+	if storeErr == nil {
+		storeErr = failed.Save()
 	}
-	switch {
-	case errors.Is(err, record.ErrOccupied):
-		return nil, fmt.Errorf("%w, and nothing is overwritten; choose another --out, or read that one with `loadcell report`", err)
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR):
-		return nil, fmt.Errorf("cannot create the run directory (%w); choose another --out", err)
+	return StorageError(storeErr)
+}
+
+func (r *runner) withTarget(ctx context.Context, variant record.Variant, w record.Workload, round int, work func(trialSpec) error) error {
+	if err := checkDescriptors(w); err != nil {
+		return err
 	}
-	return dir, StorageError(err)
+	spec := trialSpec{workload: w, role: record.RoleMeasure, key: r.keyOf(variant, round)}
+	t, err := r.bringUp(ctx, variant, spec)
+	if err == nil {
+		spec.target = t
+		err = r.workOn(ctx, spec, work)
+	}
+	// After a failure the next cell gets a fresh start.
+	if err != nil || (variant.IsManaged() && !r.plan.KeepRunning) {
+		r.stop(variant.Name)
+	}
+	return err
+}
+
+func (r *runner) workOn(ctx context.Context, spec trialSpec, work func(trialSpec) error) error {
+	commands := r.commandContext(spec.target.variant, spec.workload).at(spec.target, spec.key.Round)
+	teardown, err := r.setUp(ctx, "workload "+spec.workload.Name, spec.workload.Hooks, commands)
+	defer teardown()
+	if err == nil && spec.workload.Kind == record.KindRequests {
+		spec.server, err = r.serverOf(ctx, spec)
+	}
+	if err == nil {
+		err = work(spec)
+	}
+	return spec.target.explain(err)
 }

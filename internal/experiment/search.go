@@ -3,7 +3,6 @@ package experiment
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -25,39 +24,59 @@ type search struct {
 	spec     trialSpec
 	searcher analysis.Searcher
 	trials   analysis.SearchTrials
-	deadline time.Time
+	at       cell
+	// left is what remains of the time budget.
+	left time.Duration
 	// unrecorded counts the bursts, whose prompts must differ from every trial's.
 	unrecorded int
 }
 
-// runSearch brackets a cell's highest sustained rate, going on from the trials that it already has.
-func (r *runner) runSearch(ctx context.Context, spec trialSpec, earlier []*record.TrialDir) error {
-	w := spec.workload
-	s := &search{runner: r, spec: spec, searcher: analysis.Searcher{Search: *w.Search}, deadline: time.Now().Add(time.Duration(w.Search.Budget))}
-	for _, dir := range earlier {
-		if _, err := s.add(dir); err != nil {
-			return err
+// newSearch takes up a cell's search from the trials that it already has.
+func (r *runner) newSearch(w record.Workload, at cell) (*search, error) {
+	s := &search{runner: r, at: at, spec: trialSpec{workload: w}, searcher: analysis.Searcher{Search: *w.Search}, left: time.Duration(w.Search.Budget)}
+	for _, dir := range r.history.byCell[at] {
+		if dir.Role == record.RoleWarmup || dir.Role.IsSearch() {
+			if _, err := s.add(dir); err != nil {
+				return nil, err
+			}
+			s.left -= time.Duration(dir.EndedS.Value * float64(time.Second))
 		}
-		s.deadline = s.deadline.Add(-time.Duration(dir.EndedS.Value * float64(time.Second)))
 	}
+	return s, nil
+}
+
+// isOver reports whether the trials so far leave nothing to try.
+func (s *search) isOver() bool {
+	lone := s.trials.Lone()
+	if lone == nil {
+		return false
+	}
+	s.searcher.LoneE2E = max(lone.E2E.P50.Value/1000, 1e-4)
+	_, _, more := s.searcher.Next(s.trials.Votes())
+	return !more || lone.LoneMiss() != "" || s.trials.Spoiled() != nil || s.trials[len(s.trials)-1].Record.OutOfBudget
+}
+
+// runOn brackets the highest rate that a target sustains.
+func (s *search) runOn(ctx context.Context, spec trialSpec) error {
+	s.spec = spec
+	deadline := time.Now().Add(s.left)
 	if goOn, err := s.begin(ctx); !goOn {
 		return err
 	}
-	for s.trials.Spoiled() == nil {
-		rate, role, more := s.searcher.Next(s.trials.Votes())
-		if !more {
-			return nil
-		}
+	for !s.isOver() {
+		rate, role, _ := s.searcher.Next(s.trials.Votes())
 		next := s.spec
-		next.workload, next.role, next.key.Step = s.searcher.Trial(w, rate), role, len(s.trials)
-		if time.Until(s.deadline) < time.Duration(next.workload.Warmup+next.workload.Duration) {
-			return s.amendLast(func(t *record.Trial) { t.OutOfBudget = true })
+		next.workload, next.role, next.key.Step = s.searcher.Trial(spec.workload, rate), role, len(s.trials)
+		if time.Until(deadline) < time.Duration(next.workload.Warmup+next.workload.Duration) {
+			trials := s.history.byCell[s.at]
+			trials[len(trials)-1].OutOfBudget = true
+			return StorageError(trials[len(trials)-1].Save())
 		}
 		trial, err := s.run(ctx, next)
 		if err != nil {
 			return err
 		}
-		r.watcher.Say(describeVote(trial))
+		s.watcher.Say(describeVote(trial))
 		if err := s.drain(ctx, trial); err != nil {
 			return err
 		}
@@ -78,10 +97,9 @@ func (s *search) begin(ctx context.Context) (goOn bool, err error) {
 	if lone.SuccessN == 0 {
 		return false, unmeasuredf("no request succeeded: %s", lone.Failures[0])
 	}
-	if lone.LoneMiss() != "" {
+	if s.isOver() {
 		return false, nil
 	}
-	s.searcher.LoneE2E = max(lone.E2E.P50.Value/1000, 1e-4)
 	s.searcher.EstimateRPS = 1 / s.searcher.LoneE2E
 	if len(s.trials.Votes()) > 0 || s.spec.target.variant.NoProbe {
 		return true, nil
@@ -118,26 +136,16 @@ func (s *search) add(dir *record.TrialDir) (*analysis.Trial, error) {
 	return trial, nil
 }
 
-func (s *search) amendLast(change func(*record.Trial)) error {
-	all, err := s.dir.Trials()
-	if err != nil {
-		return err
-	}
-	last := all[slices.IndexFunc(all, func(d *record.TrialDir) bool { return d.Name == s.trials[len(s.trials)-1].Dir })]
-	change(&last.Trial)
-	return StorageError(last.Save())
-}
-
 // burst sends n requests at once, outside any trial.
 func (s *search) burst(ctx context.Context, n int) ([]record.Request, error) {
 	s.unrecorded++
 	spec := s.spec
 	spec.workload = atOnce(spec.workload, n, n)
-	spec.key = workload.Key{Nonce: s.probeNonce, Step: s.unrecorded}
+	spec.key = workload.Key{Nonce: s.probeNonce + " " + s.at.variant, Step: s.unrecorded}
 	var mu sync.Mutex
 	var requests []record.Request
 	driver := spec.driver()
-	driver.Origin, driver.SleepUntil = time.Now(), func(when time.Time) { time.Sleep(time.Until(when)) }
+	driver.Origin = time.Now()
 	driver.Record = func(r record.Request) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"loadcell/internal/launch"
 	"loadcell/internal/record"
 	"loadcell/internal/sample"
 	"loadcell/internal/wire"
@@ -23,32 +24,44 @@ type target struct {
 	client *wire.Client
 	// pid is the root of the process tree or of the container, or 0.
 	pid int
+
+	// The rest is for a variant that loadcell starts.
+	tree     *launch.Tree
+	port     int
+	logPath  string
+	teardown func()
+	// baselineMB is the host's used memory before the start.
+	baselineMB record.Number
 }
 
-// locate finds the process or container that a variant names, and readies its client.
-func (r *runner) locate(ctx context.Context, variant record.Variant) (*target, error) {
-	t := &target{variant: variant, pid: variant.PID}
-	var err error
-	switch {
-	case variant.Container != "":
-		if t.pid, err = sample.ContainerPID(ctx, variant.Container); err != nil {
-			return nil, fmt.Errorf("--container: %w", err)
+// locate readies a variant that is up already.
+func (t *target) locate(ctx context.Context) (err error) {
+	if err = t.findProcess(ctx); err == nil && t.variant.URL != "" {
+		t.client, err = wire.NewClient(t.variant)
+	}
+	return err
+}
+
+// findProcess finds the process or container that the variant names, if it names one.
+func (t *target) findProcess(ctx context.Context) (err error) {
+	switch v := t.variant; {
+	case v.Container != "":
+		if t.pid, err = sample.ContainerPID(ctx, v.Container); err != nil {
+			return fmt.Errorf("--container: %w", err)
 		}
-	case variant.Process != "":
-		if t.pid, err = sample.FindByName(variant.Process); err != nil {
-			return nil, fmt.Errorf("--process: %w", err)
+	case v.Process != "":
+		if t.pid, err = sample.FindByName(v.Process); err != nil {
+			return fmt.Errorf("--process: %w", err)
 		}
-	case t.pid != 0:
-		source, err := sample.Process(t.pid)
+	case v.PID != 0:
+		source, err := sample.Process(v.PID)
 		if err != nil {
-			return nil, fmt.Errorf("--pid: %w", err)
+			return fmt.Errorf("--pid: %w", err)
 		}
-		_ = source.Close()
+		t.pid = v.PID
+		return source.Close()
 	}
-	if variant.URL != "" {
-		t.client, err = wire.NewClient(variant)
-	}
-	return t, err
+	return nil
 }
 
 // sources opens what is sampled during one trial, and notes why anything cannot be.

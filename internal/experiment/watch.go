@@ -43,8 +43,8 @@ type watch struct {
 }
 
 func (r *runner) runWatch(ctx context.Context, variant record.Variant, workload record.Workload) error {
-	t, err := r.locate(ctx, variant)
-	if err != nil {
+	t := &target{variant: variant}
+	if err := t.locate(ctx); err != nil {
 		return err
 	}
 	rec, err := r.beginTrial(ctx, record.Trial{

@@ -55,6 +55,7 @@ func (d *Dir) RemoveIfEmpty() bool {
 		return false
 	}
 	_ = os.Remove(filepath.Join(d.Path, RunFile))
+	_ = os.Remove(filepath.Join(d.Path, lockFile))
 	if d.made {
 		_ = os.Remove(d.Path)
 	}

@@ -32,6 +32,12 @@ type Plan struct {
 	SameWithin Share `json:"same_within,omitempty"`
 	// Threshold is the gain that switching configuration by workload is claimed to bring.
 	Threshold Share `json:"threshold,omitempty"`
+	// NotInterleaved says that the variants come from runs of their own.
+	NotInterleaved bool `json:"not_interleaved,omitempty"`
+	// Notes are what a reader should know of how the run was put together.
+	Notes []string `json:"notes,omitempty"`
+	// Constants are values that formulas and gates can name.
+	Constants map[string]string `json:"constants,omitempty"`
 	// Hooks run once, around the whole experiment.
 	Hooks
 	Derive []Formula `json:"derive,omitempty"`
@@ -94,6 +100,8 @@ type Variant struct {
 	MetricsURL string `json:"metrics_url,omitempty"`
 	NoSample   bool   `json:"no_sample,omitempty"`
 
+	// FromRun is the finished run that the variant's trials were copied from.
+	FromRun string `json:"from_run,omitempty"`
 	// Serve is the command that starts the server, where {port} is a free port.
 	Serve []string `json:"serve,omitempty"`
 	// Ready is the path that answers 200 once it is up; empty to try the usual ones.
@@ -151,6 +159,12 @@ type PlannedStage struct {
 	Name    string   `json:"name"`
 	Command []string `json:"command"`
 }
+
+// Compares reports whether the plan has something to compare.
+func (p *Plan) Compares() bool { return p.Baseline != "" && len(p.Variants) > 1 }
+
+// IsManaged reports whether loadcell starts and stops the variant.
+func (v *Variant) IsManaged() bool { return len(v.Serve)+len(v.Setup)+len(v.Teardown) > 0 }
 
 // Workload returns the workload with that name, or a zero one.
 func (p *Plan) Workload(name string) Workload {

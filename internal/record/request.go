@@ -66,3 +66,12 @@ type Request struct {
 	ReadTimedChunks int      `json:"read_timed_chunks,omitempty"`
 	ChunkGapsUS     []uint32 `json:"chunk_gaps_us"`
 }
+
+// Output is one line of outputs.jsonl: the text of a reply in the identity pass.
+type Output struct {
+	Index        int    `json:"index"`
+	Success      bool   `json:"success"`
+	PromptSHA256 string `json:"prompt_sha256"`
+	OutputSHA256 string `json:"output_sha256"`
+	Text         string `json:"text"`
+}

@@ -41,10 +41,13 @@ func (s Status) Finished() bool { return s == Complete || s == StoppedEarly || s
 
 // Trial is trial.json. It is written when the trial starts and again at its end.
 type Trial struct {
-	Variant      string  `json:"variant"`
-	Workload     string  `json:"workload"`
-	Round        int     `json:"round"`
-	Role         Role    `json:"role"`
+	Variant  string `json:"variant"`
+	Workload string `json:"workload"`
+	Round    int    `json:"round"`
+	Role     Role   `json:"role"`
+	// Step tells apart the trials of one round, as in a search, and Attempt the tries at one.
+	Step         int     `json:"step,omitempty"`
+	Attempt      int     `json:"attempt,omitempty"`
 	StartedUnixS float64 `json:"started_unix_s"`
 	// StartedSteadyS is the same moment on the machine's monotonic clock, by
 	// which other processes place their marks.
@@ -73,6 +76,9 @@ type Trial struct {
 	// PowerSource is set where the samples do not say it.
 	PowerSource PowerSource `json:"power_source,omitempty"`
 
+	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
+	ReadyS Number `json:"ready_s,omitzero"`
+
 	DelayS float64 `json:"delay_s,omitempty"`
 	Stages []Stage `json:"stages,omitempty"`
 
@@ -96,8 +102,18 @@ type Server struct {
 	// NaturalOutput says why output lengths cannot be made exact, if so.
 	NaturalOutput string      `json:"natural_output,omitempty"`
 	Calibration   Calibration `json:"calibration,omitzero"`
+	// SharedCalibration, when set, is another variant's, by which the prompts were made.
+	SharedCalibration *Calibration `json:"shared_calibration,omitempty"`
 	// Notes are what else the probe found that a reader of the figures should know.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// PromptCalibration returns the calibration by which the server's prompts are made.
+func (s *Server) PromptCalibration() Calibration {
+	if s.SharedCalibration != nil {
+		return *s.SharedCalibration
+	}
+	return s.Calibration
 }
 
 // Dialect is the set of optional request fields that a server takes.

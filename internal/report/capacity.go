@@ -50,7 +50,7 @@ func rateRows(f *analysis.Frontier) [][]string {
 			}
 		}
 		if r.BacklogGrowth.Known {
-			growth = fmt.Sprintf("%+.1f%%", r.BacklogGrowth.Value*100)
+			growth = strings.Replace(fmt.Sprintf("%+.1f%%", r.BacklogGrowth.Value*100), "-0.0", "+0.0", 1)
 		}
 		rows = append(rows, []string{rate(r.RateRPS), fmt.Sprintf("%d of %d", held, r.Trials), percent(r.PooledPassRate.Value),
 			milliseconds(r.TTFTP50), milliseconds(r.TTFTP95), milliseconds(r.TPOTP95), milliseconds(r.E2EP95), growth})
@@ -59,9 +59,9 @@ func rateRows(f *analysis.Frontier) [][]string {
 }
 
 // capacity shows one cell's search.
-func (p *page) capacity(w record.Workload, f *analysis.Frontier, slo record.SLO) {
+func (p *page) capacity(w record.Workload, f *analysis.Frontier) {
 	p.field("Search", "%s arrivals, %s tokens in and %s out; %s in %s s", w.Arrival, w.InputTokens, w.OutputTokens, plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
-	p.field("SLO", "%s", describeSLO(slo))
+	p.field("SLO", "%s", describeSLO(w.SLO.OrDefault()))
 	if len(f.Rates) > 0 {
 		p.blank()
 		p.table(0, rateRows(f))
@@ -89,14 +89,14 @@ func describeSLO(slo record.SLO) string {
 	return slo.String()
 }
 
-func describeSwitching(s *analysis.Switching, workloads []string) string {
+func describeSwitching(s *analysis.Switching, plan *record.Plan) string {
 	if s.Worst == nil {
 		return "INCONCLUSIVE: " + strings.Join(s.Because, "; ")
 	}
 	var shares []string
-	for _, name := range workloads {
-		if weight, ok := s.Worst.Weights[name]; ok {
-			shares = append(shares, fmt.Sprintf("%.0f%% %s", weight*100, name))
+	for _, w := range plan.Workloads {
+		if weight, ok := s.Worst.Weights[w.Name]; ok {
+			shares = append(shares, fmt.Sprintf("%.0f%% %s", weight*100, w.Name))
 		}
 	}
 	meaning := "so the claim that it gains %s cannot be ruled out"

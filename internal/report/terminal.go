@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 
 	"loadcell/internal/analysis"
@@ -15,21 +16,25 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		p.paragraph("", "SIMULATED: these figures describe the built-in engine, not real hardware.")
 		p.blank()
 	}
-	for _, trial := range summary.Trials {
-		if dir.Run.Experiment.Workload(trial.Workload).Search != nil {
-			continue
+	plan := summary.Plan()
+	for _, v := range plan.Variants {
+		if plan.Command == "compare" {
+			p.field(v.Name, "%s", describeVariant(v))
 		}
-		if trial.Record.Kind == record.KindWatch {
-			p.stages(trial)
-		} else {
-			p.trial(&dir.Run.Experiment, trial)
-		}
-		p.blank()
 	}
-	for _, w := range dir.Run.Experiment.Workloads {
-		if f := summary.Frontiers[w.Name][record.DefaultName]; f != nil {
-			p.capacity(w, f, summary.Trials[0].SLO)
+	for _, workload := range plan.Workloads {
+		switch {
+		case workload.Search != nil:
+			p.searches(summary, workload)
+		case hasRounds(plan):
+			p.workload(summary, workload)
+		default:
+			p.singleTrials(summary, workload)
 		}
+	}
+	if summary.Switching != nil {
+		p.field("Switching", "%s", describeSwitching(summary.Switching, plan))
+		p.blank()
 	}
 	p.conclusion(summary)
 	p.WriteString("The run is in " + Plain(dir.Path) + "\n")
@@ -37,17 +42,71 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 	return err
 }
 
+// hasRounds reports whether a run is told by its cells, not trial by trial.
+func hasRounds(plan *record.Plan) bool { return plan.Rounds > 0 || plan.NotInterleaved }
+
+func describeVariant(v record.Variant) string {
+	if v.FromRun != "" {
+		return "the run in " + v.FromRun
+	}
+	return v.URL
+}
+
+func (p *page) singleTrials(s *analysis.Summary, w record.Workload) {
+	for _, trial := range s.Trials {
+		switch {
+		case trial.Workload != w.Name:
+			continue
+		case w.Kind == record.KindWatch:
+			p.stages(trial)
+		default:
+			p.trial(s.Plan(), trial)
+		}
+		p.blank()
+	}
+}
+
+func (p *page) searches(s *analysis.Summary, w record.Workload) {
+	for _, c := range cellsOf(s, w.Name) {
+		if len(s.Cells) > 1 {
+			p.field("Cell", "%s under %s", c.Variant, w.Name)
+		}
+		p.capacity(w, s.Frontiers[w.Name][c.Variant])
+		p.blank()
+	}
+	p.comparisons(s, w.Name)
+}
+
 func (p *page) conclusion(s *analysis.Summary) {
 	for _, warning := range s.Warnings {
 		p.paragraph("Warning: ", warning)
 	}
 	if s.JudgedLater {
-		p.paragraph("Note: ", "judged by other rules than the run was started with")
+		p.paragraph("Note: ", "judged later, by other rules than the run was started with")
 	}
 	for _, gate := range s.Gates {
-		p.paragraph(string(gate.Verdict)+": ", "gate "+gate.Name+": "+gate.Detail)
+		p.paragraph(string(gate.Verdict)+": ", describeGate(gate))
+		for _, c := range gate.Cells {
+			if !c.Binding {
+				p.paragraph("  ", fmt.Sprintf("not binding on %s: %s; %s", gateCellName(c), c.Verdict, c.Detail))
+			}
+		}
 	}
 	for _, reason := range s.Inconclusive {
 		p.paragraph("INCONCLUSIVE: ", reason)
 	}
+}
+
+func describeGate(gate analysis.Gate) string {
+	if gate.Expr == "" || gate.Expr == gate.Name {
+		return "gate " + gate.Name + ": " + gate.Detail
+	}
+	return fmt.Sprintf("gate %s, %s: %s", gate.Name, gate.Expr, gate.Detail)
+}
+
+func gateCellName(c analysis.GateCell) string {
+	if c.Trial != "" {
+		return c.Trial
+	}
+	return c.Variant + " under " + c.Workload
 }

@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/mattn/go-runewidth"
+
 	"loadcell/internal/record"
 )
 
@@ -115,16 +117,16 @@ func (p *page) table(textColumns int, rows [][]string) {
 	for _, row := range rows {
 		for i := range row {
 			row[i] = Plain(row[i])
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
+			widths[i] = max(widths[i], runewidth.StringWidth(row[i]))
 		}
 	}
 	for _, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
 			if i < textColumns {
-				fmt.Fprintf(&line, "%-*s  ", widths[i], cell)
+				line.WriteString(runewidth.FillRight(cell, widths[i]) + "  ")
 			} else {
-				fmt.Fprintf(&line, "%*s  ", widths[i], cell)
+				line.WriteString(runewidth.FillLeft(cell, widths[i]) + "  ")
 			}
 		}
 		p.WriteString(strings.TrimRight(line.String(), " ") + "\n")

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,10 +14,24 @@ func (e *Endpoint) MetricsURL() string {
 	if vendorKeys[e.URL.Hostname()] != "" {
 		return ""
 	}
+	return e.AtRoot("/metrics")
+}
+
+// AtRoot returns the URL of a path of the server outside its API. A whole URL is returned as it is.
+func (e *Endpoint) AtRoot(path string) string {
+	if strings.Contains(path, "://") {
+		return path
+	}
 	address := *e.URL
-	address.Path = strings.TrimSuffix(e.prefix, e.API.root) + "/metrics"
+	path, query, _ := strings.Cut(path, "?")
+	address.Path, address.RawQuery = strings.TrimSuffix(e.prefix, e.API.root)+"/"+strings.TrimPrefix(path, "/"), cmp.Or(query, address.RawQuery)
 	return address.String()
 }
+
+// StatusError is an answer other than 200.
+type StatusError int
+
+func (e StatusError) Error() string { return fmt.Sprintf("HTTP %d", int(e)) }
 
 // Get fetches an address, unmeasured. The endpoint's headers, which may hold a
 // key, go with it only to the endpoint's own host and port.
@@ -38,7 +53,7 @@ func (c *Client) Get(ctx context.Context, typed string) (io.ReadCloser, error) {
 	}
 	if response.StatusCode != http.StatusOK {
 		_ = response.Body.Close()
-		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
+		return nil, StatusError(response.StatusCode)
 	}
 	return response.Body, nil
 }

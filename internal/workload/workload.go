@@ -17,8 +17,10 @@ import (
 // round share a key, and so get the same requests.
 type Key struct {
 	// Nonce reaches only the first words of each prompt; the seed fixes the rest.
-	Nonce                string
-	Round, Step, Attempt int
+	Nonce       string
+	Round, Step int
+	// Attempt changes only the nonce, so a trial that is redone is otherwise the same.
+	Attempt int
 }
 
 // Item is one request to send.
@@ -35,6 +37,7 @@ type Item struct {
 type Generator struct {
 	workload    record.Workload
 	calibration record.Calibration
+	counter     record.Calibration
 	seed, nonce uint64
 	// schedule is nil in a closed loop, which never runs out.
 	schedule *schedule
@@ -43,17 +46,21 @@ type Generator struct {
 
 // New returns the generator of one trial.
 func New(w record.Workload, key Key, calibration record.Calibration) *Generator {
-	trial := fmt.Sprintf("%q %d %d %d", w.Name, key.Round, key.Step, key.Attempt)
+	trial := fmt.Sprintf("%q %d %d", w.Name, key.Round, key.Step)
 	g := &Generator{
 		workload: w, calibration: calibration,
 		seed:  digest(fmt.Sprintf("seed %d %s", w.Seed, trial)),
-		nonce: digest(fmt.Sprintf("nonce %q %s", key.Nonce, trial)),
+		nonce: digest(fmt.Sprintf("nonce %q %s %d", key.Nonce, trial, key.Attempt)),
 	}
 	if w.Rate > 0 {
 		g.schedule = newSchedule(w, rand.NewPCG(g.seed, math.MaxUint64))
 	}
 	return g
 }
+
+// CountedBy makes each item's InputTokens what a server with another
+// calibration should count for its prompt.
+func (g *Generator) CountedBy(calibration record.Calibration) { g.counter = calibration }
 
 // ID returns a name for the trial's requests that no other trial's have.
 func (g *Generator) ID(variant string) string {
@@ -74,7 +81,11 @@ func (g *Generator) Next() (Item, bool) {
 	random := rand.New(rand.NewPCG(g.seed, scramble(uint64(item.Index))))
 	item.InputTokens = draw(g.workload.InputTokens, random)
 	item.OutputTokens = draw(g.workload.OutputTokens, random)
-	item.Prompt = prompt(WordsFor(item.InputTokens, g.calibration), nonceOf(g.nonce, item.Index), random)
+	words := WordsFor(item.InputTokens, g.calibration)
+	item.Prompt = prompt(words, nonceOf(g.nonce, item.Index), random)
+	if g.counter.PerWord > 0 {
+		item.InputTokens = int(math.Round(g.counter.Overhead + g.counter.PerWord*float64(words)))
+	}
 	return item, true
 }
 

@@ -1,0 +1,116 @@
+package analysis
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"loadcell/internal/record"
+)
+
+// Metrics are figures by the names that gates use, such as "ttft_ms.p95".
+type Metrics map[string]float64
+
+func (m Metrics) get(name string) (float64, bool) {
+	value, ok := m[name]
+	return value, ok
+}
+
+// Number returns a metric, which may be missing.
+func (m Metrics) Number(name string) record.Number {
+	value, ok := m[name]
+	return record.Number{Value: value, Known: ok}
+}
+
+func (m Metrics) set(name string, value record.Number) {
+	if value.Known {
+		m[name] = value.Value
+	}
+}
+
+// The metrics that are not a key of a trial's summary.
+const (
+	MetricErrorRate = "error_rate"
+	MetricReady     = "ready_s"
+	MetricColdTTFT  = "cold_ttft_ms"
+	// MetricCapacity is the lower end of a search's bracket.
+	MetricCapacity = "capacity_rps"
+)
+
+// eachFigure calls visit with the dotted path of every number, flag and null in a value's JSON.
+func eachFigure[T any](value T, visit func(name string, figure record.Number)) {
+	data, _ := json.Marshal(value) // a summary's own types always encode
+	var walk func(d *jx.Decoder, path string) error
+	walk = func(d *jx.Decoder, path string) error {
+		switch d.Next() {
+		case jx.Object:
+			return d.Obj(func(d *jx.Decoder, key string) error { return walk(d, strings.TrimPrefix(path+"."+key, ".")) })
+		case jx.Number:
+			number, err := d.Float64()
+			visit(path, record.Some(number))
+			return err
+		case jx.Bool:
+			flag, err := d.Bool()
+			visit(path, record.Some(map[bool]float64{true: 1}[flag]))
+			return err
+		case jx.Null:
+			visit(path, record.Number{})
+		default:
+		}
+		return d.Skip()
+	}
+	_ = walk(jx.DecodeBytes(data), "")
+}
+
+// eachMetric names a trial's figures. Latency is that of the successful
+// requests, and a resource may be named with or without "resources.".
+func (t *Trial) eachMetric(visit func(name string, figure record.Number)) {
+	score := t.Score
+	score.TTFT, score.TPOT = score.Successful.TTFT, score.Successful.TPOT
+	if t.Record.Kind == record.KindRequests {
+		eachFigure(score, visit)
+		visit(MetricErrorRate, ratio(record.Some(float64(t.CohortN-t.SuccessN)), record.Some(float64(t.CohortN))))
+	}
+	eachFigure(t.Resources, func(name string, figure record.Number) {
+		visit(name, figure)
+		visit("resources."+name, figure)
+	})
+}
+
+func (t *Trial) collectMetrics() {
+	t.metrics = Metrics{}
+	t.eachMetric(t.metrics.set)
+	maps.Copy(t.metrics, t.Figures)
+}
+
+// MetricNames lists the metrics that a workload of requests can have.
+func MetricNames() []string {
+	names := []string{MetricReady, MetricColdTTFT, MetricCapacity}
+	add := func(name string, _ record.Number) { names = append(names, name) }
+	(&Trial{Score: Score{Detail: &Detail{}}}).eachMetric(add)
+	eachFigure(Capacity{}, add)
+	eachFigure(struct{ Frontier }{}, add)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// comparedMetrics are judged in every comparison that has them.
+var comparedMetrics = []string{
+	"ttft_ms.p50", "ttft_ms.p95", "tpot_ms.p50", "e2e_ms.p50", "output_tokens_per_s", "slo_goodput_rps", "peak_rss_mb", "joules_per_token",
+}
+
+// higherIsBetter tells a metric's direction from its name. Most are costs.
+func higherIsBetter(name string) bool {
+	return slices.ContainsFunc([]string{"per_s", "_rps", "pass_", "success", "hit_rate", "throughput", "sustained", "feasible", "available"},
+		func(part string) bool { return strings.Contains(name, part) })
+}
+
+func isLatency(name string) bool { return strings.Contains(name, "_ms.") }
+
+// setByOfferedRate reports whether, under a fixed rate that the server keeps up with, a metric is that rate.
+func setByOfferedRate(name string) bool {
+	return name == "output_tokens_per_s" || name == "request_throughput_rps" || name == "achieved_offered_rps"
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+)
+
+// sideNames are the variants of a comparison: the baseline, then the candidate.
+var sideNames = [2]string{"A", "B"}
+
+type compareCommand struct {
+	workload *experiment.WorkloadSettings
+	variant  *experiment.VariantSettings
+	rounds   roundFlags
+	flags    runFlags
+}
+
+func newCompareCommand() *cobra.Command {
+	c := &compareCommand{workload: experiment.NewWorkloadSettings(record.DefaultName), variant: experiment.NewVariantSettings("")}
+	cmd := &cobra.Command{
+		Use:   "compare A B",
+		Short: "Find whether B beats A with the same output: two URLs, or two finished runs",
+		Example: `  loadcell compare localhost:8000 localhost:8001 --duration 10s
+  loadcell compare localhost:8000 localhost:8001 --gate 'identical()' --gate 'ratio("tpot_ms.p50") <= 1.05'
+  loadcell compare runs/before runs/after`,
+		Args: exactArgs(2, "loadcell compare localhost:8000 localhost:8001"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			plan := record.Plan{Baseline: sideNames[0], Variants: []record.Variant{{Name: sideNames[0]}, {Name: sideNames[1]}}}
+			if err := c.rounds.applyTo(cmd, &plan); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(args, isPath) {
+				return c.compareRuns(cmd, plan, args)
+			}
+			return c.compareURLs(cmd, plan, args)
+		},
+	}
+	c.rounds.addTo(cmd)
+	cmd.Flags().AddFlagSet(c.workload.Load)
+	cmd.Flags().AddFlagSet(c.workload.Flags)
+	c.variant.Flags.VisitAll(func(flag *pflag.Flag) {
+		// These name one server, and there are two.
+		if !slices.Contains([]string{"pid", "process", "container", "metrics-url"}, flag.Name) {
+			cmd.Flags().AddFlag(flag)
+		}
+	})
+	c.flags.addTo(cmd)
+	c.flags.addGates(cmd)
+	return cmd
+}
+
+func isPath(arg string) bool {
+	_, err := os.Stat(arg)
+	return err == nil
+}
+
+func (c *compareCommand) compareURLs(cmd *cobra.Command, plan record.Plan, urls []string) error {
+	w, err := c.workload.Resolve()
+	if err != nil {
+		return err
+	}
+	plan.Workloads = []record.Workload{w}
+	for i, url := range urls {
+		if plan.Variants[i], err = c.variant.Resolve(url); err != nil {
+			return fmt.Errorf("%s: %w", sideNames[i], err)
+		}
+		plan.Variants[i].Name = sideNames[i]
+	}
+	return measure(cmd, plan, &c.flags)
+}
+
+func (c *compareCommand) compareRuns(cmd *cobra.Command, plan record.Plan, paths []string) error {
+	var runs [2]*record.Dir
+	var errs [2]error
+	for i, path := range paths {
+		runs[i], errs[i] = record.Open(path)
+	}
+	var misplaced error
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains([]string{"out", "json", "gate", "slo", "same-within", "keep-disturbed"}, flag.Name) {
+			misplaced = errors.New("--" + flag.Name + " is for comparing two URLs; finished runs have had their load")
+		}
+	})
+	if err := cmp.Or(errs[0], errs[1], misplaced); err != nil {
+		return err
+	}
+	w, err := c.workload.Resolve()
+	if err != nil {
+		return err
+	}
+	plan.Rounds, plan.Workloads = 0, runs[0].Run.Experiment.Workloads
+	if err := c.flags.applyTo(cmd, &plan); err != nil {
+		return err
+	}
+	dir, err := experiment.Combine(plan, runs, w.SLO, experiment.Options{Out: c.flags.out, Version: version()})
+	if err != nil {
+		return err
+	}
+	return judge(cmd, dir, judging{json: c.flags.json})
+}

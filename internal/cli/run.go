@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/experiment"
+	"loadcell/internal/planfile"
+	"loadcell/internal/record"
+	"loadcell/internal/report"
+)
+
+func newRunCommand() *cobra.Command {
+	var flags runFlags
+	var rounds roundFlags
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Run an experiment: variants × workloads × rounds, with gates",
+		Example: `  loadcell run experiment.yaml --dry-run
+  loadcell run experiment.yaml --out runs/tonight
+  loadcell run experiment.yaml --out runs/tonight --resume`,
+		Args: exactArgs(1, "loadcell run experiment.yaml"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			plan, err := planfile.Load(args[0])
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(rounds.applyTo(cmd, &plan), flags.applyTo(cmd, &plan)); err != nil {
+				return err
+			}
+			if !dryRun {
+				return runPlan(cmd, plan, &flags)
+			}
+			if flags.json {
+				return record.EncodeJSON(cmd.OutOrStdout(), experiment.ForecastOf(&plan))
+			}
+			return report.Forecast(cmd.OutOrStdout(), &plan, experiment.ForecastOf(&plan))
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the file, print its cells and their expected time, and run nothing")
+	cmd.Flags().BoolVar(&flags.resume, "resume", false, "go on with the run in --out (default: this experiment's latest under runs/)")
+	rounds.addTo(cmd)
+	flags.addTo(cmd)
+	flags.addGates(cmd)
+	return cmd
+}
+
+// roundFlags are the flags of the commands that compare variants.
+type roundFlags struct {
+	rounds        int
+	sameWithin    record.Share
+	keepDisturbed bool
+}
+
+func (f *roundFlags) addTo(cmd *cobra.Command) {
+	f.sameWithin = analysis.DefaultSameWithin
+	cmd.Flags().IntVar(&f.rounds, "rounds", experiment.DefaultRounds, "how many trials each variant gets")
+	experiment.TextVar(cmd.Flags(), &f.sameWithin, "same-within", "share", "a difference inside this counts as the same")
+	addKeepDisturbed(cmd, &f.keepDisturbed)
+}
+
+func addKeepDisturbed(cmd *cobra.Command, into *bool) {
+	cmd.Flags().BoolVar(into, "keep-disturbed", false, "count trials that were throttled or on battery")
+}
+
+// applyTo sets what was given, and what the plan leaves open.
+func (f *roundFlags) applyTo(cmd *cobra.Command, plan *record.Plan) error {
+	if f.rounds < 1 || f.rounds > 10_000 {
+		return errors.New("--rounds must be from 1 to 10000")
+	}
+	if cmd.Flags().Changed("rounds") || plan.Rounds == 0 {
+		plan.Rounds = f.rounds
+	}
+	if cmd.Flags().Changed("same-within") || plan.SameWithin == 0 {
+		if plan.SameWithin = f.sameWithin; f.sameWithin == 0 {
+			return errors.New("--same-within must be above 0%")
+		}
+	}
+	plan.KeepDisturbed = plan.KeepDisturbed || f.keepDisturbed
+	return nil
+}

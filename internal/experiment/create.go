@@ -1,0 +1,87 @@
+package experiment
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"loadcell/internal/record"
+	"loadcell/internal/sample"
+)
+
+const defaultRunsDir = "runs"
+
+// CreateRun makes the run directory of a plan.
+func CreateRun(plan record.Plan, options Options) (*record.Dir, error) {
+	plan = redact(plan)
+	hash, err := plan.Hash()
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	run := record.Run{
+		Format: record.Format, Version: options.Version, Created: now.Format(time.RFC3339),
+		Experiment: plan, ExperimentHash: hash, Host: describeHost(),
+		Nonce: cmp.Or(options.Nonce, strings.ToLower(rand.Text()[:12])),
+	}
+	if source := sample.PowerSource(); source != "" {
+		run.PowerSource = record.Some(source)
+	}
+	stamped := filepath.Join(defaultRunsDir, now.Format("20060102-150405"))
+	dir, err := record.Create(cmp.Or(options.Out, stamped), run)
+	for n := 2; options.Out == "" && errors.Is(err, record.ErrOccupied); n++ {
+		dir, err = record.Create(fmt.Sprintf("%s-%d", stamped, n), run)
+	}
+	switch {
+	case errors.Is(err, record.ErrOccupied) && plan.Command == "run":
+		return nil, fmt.Errorf("%w, and nothing is overwritten; go on with it with --resume, or choose another --out", err)
+	case errors.Is(err, record.ErrOccupied):
+		return nil, fmt.Errorf("%w, and nothing is overwritten; choose another --out, or read that one with `loadcell report`", err)
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR):
+		return nil, fmt.Errorf("cannot create the run directory (%w); choose another --out", err)
+	}
+	return dir, StorageError(err)
+}
+
+// openRun returns a new run directory, or the one to resume.
+func openRun(plan record.Plan, options Options) (*record.Dir, error) {
+	if !options.Resume {
+		return CreateRun(plan, options)
+	}
+	hash, err := new(redact(plan)).Hash()
+	if err != nil {
+		return nil, err
+	}
+	if options.Out == "" {
+		return latestRunOf(hash)
+	}
+	if _, err := os.Stat(filepath.Join(options.Out, record.RunFile)); errors.Is(err, fs.ErrNotExist) {
+		// The run was ended before it had begun; an empty folder of trials may be all there is.
+		_ = os.Remove(filepath.Join(options.Out, record.TrialsDir))
+		return CreateRun(plan, options)
+	}
+	dir, err := record.Open(options.Out)
+	if err == nil && dir.Run.ExperimentHash != hash {
+		return nil, fmt.Errorf("the experiment has changed since %s was started (see its %s), so their trials would not be comparable; undo the change, or start a new run without --resume",
+			options.Out, record.RunFile)
+	}
+	return dir, err
+}
+
+func latestRunOf(hash string) (*record.Dir, error) {
+	entries, _ := os.ReadDir(defaultRunsDir)
+	for _, entry := range slices.Backward(entries) {
+		if dir, err := record.Open(filepath.Join(defaultRunsDir, entry.Name())); err == nil && dir.Run.ExperimentHash == hash {
+			return dir, nil
+		}
+	}
+	return nil, fmt.Errorf("no run under %s/ is of this experiment: it has changed, or its run is elsewhere; name the run with --out", defaultRunsDir)
+}

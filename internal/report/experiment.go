@@ -1,0 +1,219 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/paired"
+	"loadcell/internal/record"
+)
+
+// metricLabels are the plain names of the usual metrics. Any other is shown as it is written.
+var metricLabels = map[string]string{
+	"ttft_ms.p50": "TTFT median, ms", "ttft_ms.p95": "TTFT p95, ms", "tpot_ms.p50": "TPOT median, ms", "e2e_ms.p50": "E2E median, ms",
+	"output_tokens_per_s": "output tokens/s", "slo_goodput_rps": "goodput, requests/s", "peak_rss_mb": "peak memory, MB",
+	"joules_per_token": "joules per token", "sys_used_delta_mb": "host memory added, MB",
+	analysis.MetricReady: "time to ready, s", analysis.MetricColdTTFT: "cold TTFT, ms", analysis.MetricCapacity: "capacity, requests/s",
+}
+
+func metricLabel(name string) string {
+	if label, ok := metricLabels[name]; ok {
+		return label
+	}
+	return name
+}
+
+func cellsOf(s *analysis.Summary, workload string) []*analysis.Cell {
+	return slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool { return c.Workload != workload })
+}
+
+// metricsOf lists the metrics that any of the cells shows, in their order.
+func metricsOf(cells []*analysis.Cell) (names []string) {
+	for _, c := range cells {
+		for _, name := range c.Order {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+func describeSpread(c *analysis.Cell, name string) string {
+	spread, ok := c.Metrics[name]
+	switch {
+	case !ok:
+		return missing
+	case !spread.CV.Known:
+		return figure(spread.Median)
+	}
+	return fmt.Sprintf("%s ±%.1f%%", figure(spread.Median), spread.CV.Value*100)
+}
+
+func describeCount(c *analysis.Cell) string {
+	if c.Failure != "" {
+		return fmt.Sprintf("%d, then failed", c.CountedN)
+	}
+	return fmt.Sprintf("%d of %d", c.CountedN, c.TrialsN)
+}
+
+// cellRows has a row for each metric and a column for each cell.
+func cellRows(cells []*analysis.Cell, metrics []string) [][]string {
+	rows := [][]string{{"median ±CV"}, {"trials that count"}}
+	for _, name := range metrics {
+		rows = append(rows, []string{metricLabel(name)})
+	}
+	for _, c := range cells {
+		rows[0], rows[1] = append(rows[0], c.Variant), append(rows[1], describeCount(c))
+		for i, name := range metrics {
+			rows[i+2] = append(rows[i+2], describeSpread(c, name))
+		}
+	}
+	return rows
+}
+
+// workload shows one workload's cells side by side, and each comparison.
+func (p *page) workload(s *analysis.Summary, w record.Workload) {
+	cells := cellsOf(s, w.Name)
+	p.field("Workload", "%s", describeWorkload(w))
+	if left := describeLeftOut(cells); left != "" {
+		p.field("Left out", "%s", left)
+	}
+	p.blank()
+	p.wideTable(cellRows(cells, metricsOf(cells)))
+	p.comparisons(s, w.Name)
+}
+
+func (p *page) comparisons(s *analysis.Summary, workload string) {
+	for _, c := range s.Comparisons {
+		if c.Workload == workload {
+			p.comparison(c)
+		}
+	}
+}
+
+func describeWorkload(w record.Workload) string {
+	text := w.Name + ": "
+	if w.Name == record.DefaultName {
+		text = ""
+	}
+	if w.Kind != record.KindRequests || w.InputTokens == (record.Length{}) {
+		return w.Name
+	}
+	return fmt.Sprintf("%s%s; %s tokens in and %s out", text, describeLoad(w), w.InputTokens, w.OutputTokens)
+}
+
+func describeLeftOut(cells []*analysis.Cell) string {
+	counts := map[string]int{}
+	for _, c := range cells {
+		for why, n := range c.LeftOut {
+			counts[why] += n
+		}
+	}
+	words := map[string]string{"warmup": "warm-up", "cold": "cold-start", "on_battery": "on-battery"}
+	var parts []string
+	for _, why := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, plural(counts[why], cmp.Or(words[why], why)+" trial"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func ratioText(value record.Number) string {
+	if !value.Known {
+		return missing
+	}
+	return strconv.FormatFloat(value.Value, 'f', 3, 64)
+}
+
+func describeInterval(m *analysis.MetricRatio) string {
+	if !m.Low.Known || !m.High.Known {
+		return missing
+	}
+	return ratioText(m.Low) + " to " + ratioText(m.High)
+}
+
+func describeVerdict(m *analysis.MetricRatio) string {
+	switch {
+	case m.SetByOfferedRate:
+		return m.Verdict + " (set by the rate)"
+	case m.Verdict == paired.Inconclusive && m.RoundsNeeded.Known:
+		return fmt.Sprintf("%s (~%d rounds)", m.Verdict, m.RoundsNeeded.Value)
+	}
+	return m.Verdict
+}
+
+func comparisonRows(c *analysis.Comparison) [][]string {
+	rows := [][]string{{"", "verdict", "ratio", "95% interval"}}
+	for _, name := range c.Order {
+		m := c.Metrics[name]
+		if name == analysis.MetricCapacity {
+			rows[0][3] = "the brackets allow"
+		}
+		rows = append(rows, []string{metricLabel(name), describeVerdict(m), ratioText(m.Ratio), describeInterval(m)})
+	}
+	return rows
+}
+
+func comparisonTitle(c *analysis.Comparison) string {
+	title := c.Variant + " against " + c.Baseline
+	if !c.Interleaved {
+		title += " (not interleaved: a change in the machine would look the same)"
+	}
+	return title
+}
+
+func describeIdentity(identity analysis.Identity) string {
+	switch identity.Identical {
+	case record.Some(true):
+		return "identical: " + identity.Note
+	case record.Some(false):
+		return "DIFFERS: " + identity.Note
+	}
+	return "unknown: " + identity.Note
+}
+
+func (p *page) comparison(c *analysis.Comparison) {
+	p.paragraph("", comparisonTitle(c))
+	if len(c.Order) > 0 {
+		p.table(2, comparisonRows(c))
+	}
+	p.field("Output", "%s", describeIdentity(c.Identity))
+	p.difference(c)
+	p.blank()
+}
+
+func (p *page) difference(c *analysis.Comparison) {
+	if d := c.Difference; d != nil {
+		p.table(2, [][]string{{"  " + c.Baseline, "…" + d.Before + "▶" + d.Baseline}, {"  " + c.Variant, "…" + d.Before + "▶" + d.Variant}})
+	}
+}
+
+// wideTable writes a table in as many parts as it takes to fit, each with the first column.
+func (p *page) wideTable(rows [][]string) {
+	width := func(column int) (most int) {
+		for _, row := range rows {
+			most = max(most, runewidth.StringWidth(Plain(row[column]))+2)
+		}
+		return most
+	}
+	for from := 1; from < len(rows[0]); {
+		to, used := from+1, width(0)+width(from)
+		for ; to < len(rows[0]) && used+width(to) <= pageWidth+2; to++ {
+			used += width(to)
+		}
+		var part [][]string
+		for _, row := range rows {
+			part = append(part, append([]string{row[0]}, row[from:to]...))
+		}
+		p.table(1, part)
+		p.blank()
+		from = to
+	}
+}
