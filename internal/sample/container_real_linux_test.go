@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"gonum.org/v1/gonum/stat"
 
 	"loadcell/internal/realtest"
 	"loadcell/internal/record"
@@ -48,6 +49,7 @@ func TestRealContainerAgreesWithDockerStats(t *testing.T) {
 	var notes saidNotes
 	mustRead(t, source, &notes)
 	var cpus, memories []float64
+	began, ticksBefore := time.Now(), tickedSeconds(t)
 	for range 5 {
 		var cpu, memory float64
 		line := realtest.Docker(t, "stats", "--no-stream", "--format", "{{.CPUPerc}} {{.MemUsage}}", "busy")
@@ -56,11 +58,15 @@ func TestRealContainerAgreesWithDockerStats(t *testing.T) {
 		}
 		cpus, memories = append(cpus, cpu), append(memories, memory)
 	}
+	// docker stats divides by the time in /proc/stat, which on a virtual machine
+	// can run several percent faster than the clock that loadcell divides by.
+	drift := (tickedSeconds(t) - ticksBefore) / time.Since(began).Seconds()
+	t.Logf("docker stats gave %v%% CPU; a second was %.3f s in /proc/stat", cpus, drift)
 	time.Sleep(source.Floor())
 	got := mustRead(t, source, &notes)
 	for name, pair := range map[string][2]float64{
-		"CPU":    {got.ServerCPUPct.Value, slices.Sorted(slices.Values(cpus))[2]},
-		"memory": {got.ServerRSSMB.Value, slices.Sorted(slices.Values(memories))[2]},
+		"CPU":    {got.ServerCPUPct.Value, stat.Mean(cpus, nil) * drift},
+		"memory": {got.ServerRSSMB.Value, stat.Mean(memories, nil)},
 	} {
 		t.Logf("%s: %.2f, and %.2f by docker stats", name, pair[0], pair[1])
 		if !(math.Abs(pair[0]/pair[1]-1) <= 0.05) {
@@ -70,6 +76,17 @@ func TestRealContainerAgreesWithDockerStats(t *testing.T) {
 	if got.ServerProcesses != record.Some(2) || got.ServerNetInMB.Known || !slices.Contains(notes.unavailable, "network I/O") {
 		t.Errorf("sample %+v, notes %+v; want two processes and no network", got, notes)
 	}
+}
+
+// tickedSeconds is the time that docker stats goes by, per core.
+func tickedSeconds(t *testing.T) float64 {
+	t.Helper()
+	proc, err := procfs.NewDefaultFS()
+	must(err)
+	now, err := proc.Stat()
+	must(err)
+	all := now.CPUTotal
+	return (all.User + all.Nice + all.System + all.Idle + all.Iowait + all.IRQ + all.SoftIRQ) / float64(len(now.CPU))
 }
 
 func TestRealKillForMemoryIsReported(t *testing.T) {
