@@ -1,0 +1,125 @@
+package planfile
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+var headerShape = anyOf(textShape, mapOf(scalarShape), listOf(anyOf(textShape, mapOf(scalarShape))))
+
+// headerTexts gives each header as 'Name: value'.
+func headerTexts(v *value, s scope) (lines []string, err error) {
+	items := []*value{v}
+	if v.kind == list {
+		items = v.items
+	}
+	for _, item := range items {
+		if item.kind != text && item.kind != mapping {
+			return nil, item.want("'Name: value', a list of those, or a mapping")
+		}
+		if item.kind == text {
+			line, err := s.text(item)
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, line)
+		}
+		for _, f := range item.fields {
+			if !f.isScalar() {
+				return nil, f.want("one value")
+			}
+			line, err := s.fill(f.line, f.name+": "+f.Value)
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines, nil
+}
+
+// bodyTexts gives extra_body as JSON text.
+func bodyTexts(v *value, s scope) ([]string, error) {
+	read := s.json
+	if v.kind == text {
+		read = func(v *value) (string, error) { return s.text(v) }
+	} else if v.kind != mapping {
+		return nil, v.want("a mapping or JSON text")
+	}
+	body, err := read(v)
+	if err != nil {
+		return nil, err
+	}
+	return []string{body}, nil
+}
+
+// json writes a value as JSON. A text that is only a placeholder takes the type of what fills it.
+func (s scope) json(v *value) (string, error) {
+	switch v.kind {
+	case list, mapping:
+		return s.jsonCollection(v)
+	case text:
+		if name := strings.Trim(v.Value, "{}"); v.Value == "{"+name+"}" && s.bare[name] != "" {
+			return s.bare[name], s.spend(v.Line, len(s.bare[name]))
+		}
+		return s.jsonText(v.Line, v.Value)
+	}
+	if bare := bareJSON(v); bare != "" {
+		return bare, nil
+	}
+	return "", problemAt(v.Line, "JSON has no way to write %q", v.Value)
+}
+
+func (s scope) jsonCollection(v *value) (string, error) {
+	var parts []string
+	for _, item := range v.items {
+		part, err := s.json(item)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, part)
+	}
+	if v.kind == list {
+		return "[" + strings.Join(parts, ",") + "]", nil
+	}
+	for _, f := range v.fields {
+		if _, fills := s.values[f.name]; fills && f.kind == nothing && f.Value == "" && len(v.fields) == 1 {
+			return "", v.want("a value") // {name} without its quotes
+		}
+		name, err := s.jsonText(f.line, f.name)
+		if err != nil {
+			return "", err
+		}
+		part, err := s.json(f.value)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, name+":"+part)
+	}
+	return "{" + strings.Join(parts, ",") + "}", nil
+}
+
+func (s scope) jsonText(line int, template string) (string, error) {
+	filled, err := s.fill(line, template)
+	if err != nil {
+		return "", err
+	}
+	quoted, err := json.Marshal(filled)
+	return string(quoted), err
+}
+
+// bareJSON returns a null, boolean or number as JSON, or "" for anything else.
+func bareJSON(v *value) string {
+	if v.kind == text {
+		return ""
+	}
+	if (v.kind == integer || v.kind == number) && json.Valid([]byte(v.Value)) {
+		return v.Value // with every digit
+	}
+	var decoded any
+	if v.Decode(&decoded) != nil {
+		return ""
+	}
+	data, _ := json.Marshal(decoded) // empty for .inf and .nan
+	return string(data)
+}

@@ -1,0 +1,120 @@
+package planfile
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"loadcell/internal/experiment"
+	"loadcell/internal/launch"
+	"loadcell/internal/record"
+)
+
+const (
+	defaultURL          = "http://127.0.0.1:{port}"
+	defaultReadyTimeout = record.Duration(5 * time.Minute)
+)
+
+// variantDraft is a variant as its keys are read.
+type variantDraft struct {
+	settings *experiment.VariantSettings
+	// own has what no flag sets, and the URLs with their {port} unfilled.
+	own record.Variant
+}
+
+func newVariantDraft(name string) *variantDraft {
+	return &variantDraft{experiment.NewVariantSettings(name), record.Variant{ReadyTimeout: defaultReadyTimeout}}
+}
+
+func (d *variantDraft) keys() table {
+	own := newFlags()
+	own.StringVar(&d.own.Ready, "ready", "", "the path that answers 200 once the server is up (default: try the usual ones)")
+	experiment.TextVar(own, &d.own.ReadyTimeout, "ready-timeout", "duration", "how long the server may take to be ready")
+	keys := slices.Concat(table{
+		{"url", "the server's address (default " + defaultURL + ", with serve)", textShape, readURL(&d.own.URL)},
+		commandKey("serve", "the command that starts the server, as text or a list of words; {port} is a free port", &d.own.Serve),
+	}, flagKeys(own, d.settings.Flags), hookKeys(&d.own.Hooks, "each time that the variant is up"), memberKeys)
+	metrics := &keys[keys.index("metrics_url")]
+	metrics.shape, metrics.read = textShape, readURL(&d.own.MetricsURL)
+	return keys
+}
+
+func readURL(url *string) func(*value, scope) error {
+	return func(v *value, s scope) (err error) {
+		if v.kind != text || v.Value == "" {
+			return v.want("a URL such as localhost:8000")
+		}
+		*url, err = s.text(v, port)
+		return err
+	}
+}
+
+// withAnyPort makes a URL that can be checked before its port is known.
+func withAnyPort(url string) string { return launch.FillText(url, map[string]string{port: "1"}) }
+
+func readVariant(m member) (v record.Variant, err error) {
+	d := newVariantDraft(m.name)
+	switch m.kind {
+	case text:
+		err = readURL(&d.own.URL)(m.value, m.scope)
+	case mapping:
+		err = d.keys().apply(m.value, m.scope)
+	default:
+		err = m.want("a URL, or a mapping with url or serve")
+	}
+	if err != nil {
+		return v, err
+	}
+	if err = d.check(); err == nil {
+		v, err = d.resolve()
+	}
+	v.Labels = m.labels
+	line := m.line
+	if err != nil && strings.HasPrefix(err.Error(), "the URL") {
+		line = m.lineOf("url", line)
+	}
+	return v, blame(err, m.value, line)
+}
+
+// check words its errors with flags, as the settings do, for blame to find their lines.
+func (d *variantDraft) check() error {
+	own := d.own
+	told := slices.Concat(own.Serve, slices.Concat(own.Setup...), slices.Collect(maps.Values(own.Env)))
+	knowsPort := mentions(port, told...) || mentions("url", told...)
+	switch {
+	case own.URL == "" && own.Serve == nil:
+		return errors.New("give url (a running server's address) or serve (the command that starts one)")
+	case own.URL == "" && !knowsPort:
+		return errors.New("--serve is not told where to listen; put {port} in it or in env, or give its url")
+	case mentions(port, own.URL) && !knowsPort:
+		return errors.New("--url has {port}, but no server is told to listen there; put {port} in serve or env")
+	case mentions(port, own.MetricsURL) && !knowsPort:
+		return errors.New("--metrics-url has {port}, but no server is told to listen there; put {port} in serve or env")
+	case own.Ready != "" && !strings.HasPrefix(own.Ready, "/"):
+		return errors.New("--ready must be a path, such as /health")
+	case own.ReadyTimeout <= 0:
+		return errors.New("--ready-timeout must be above zero")
+	}
+	return nil
+}
+
+func mentions(name string, texts ...string) bool {
+	return slices.ContainsFunc(texts, func(t string) bool { return slices.Contains(launch.Placeholders(t), name) })
+}
+
+func (d *variantDraft) resolve() (record.Variant, error) {
+	own := d.own
+	own.URL = cmp.Or(own.URL, defaultURL)
+	if own.MetricsURL != "" {
+		if err := d.settings.Flags.Set("metrics-url", withAnyPort(own.MetricsURL)); err != nil {
+			return own, err
+		}
+	}
+	v, err := d.settings.Resolve(withAnyPort(own.URL))
+	v.URL, v.MetricsURL, v.Hooks = own.URL, own.MetricsURL, own.Hooks
+	v.Serve, v.Ready, v.ReadyTimeout = own.Serve, own.Ready, own.ReadyTimeout
+	return v, err
+}
