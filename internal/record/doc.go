@@ -8,21 +8,22 @@ const Format = 1
 
 // Names inside a run directory.
 const (
-	RunFile      = "run.json"
-	SummaryFile  = "summary.json"
-	ReportFile   = "report.html"
-	TrialsDir    = "trials"
-	TrialFile    = "trial.json"
-	RequestsFile = "requests.jsonl"
-	SamplesFile  = "samples.jsonl"
-	MarksFile    = "marks.jsonl"
-	OutputsFile  = "outputs.jsonl"
-	HooksLog     = "hooks.log"
-	DiscardedDir = "discarded"
-	lockFile     = ".lock"
-	LogsDir      = "logs"
-	ArtifactsDir = "artifacts"
-	NotesFile    = "notes.jsonl"
+	RunFile          = "run.json"
+	SummaryFile      = "summary.json"
+	ReportFile       = "report.html"
+	TrialsDir        = "trials"
+	TrialFile        = "trial.json"
+	RequestsFile     = "requests.jsonl"
+	SamplesFile      = "samples.jsonl"
+	MarksFile        = "marks.jsonl"
+	OutputsFile      = "outputs.jsonl"
+	ObservationsFile = "observations.jsonl"
+	HooksLog         = "hooks.log"
+	DiscardedDir     = "discarded"
+	lockFile         = ".lock"
+	LogsDir          = "logs"
+	ArtifactsDir     = "artifacts"
+	NotesFile        = "notes.jsonl"
 )
 
 // DefaultName is the name of a variant or workload that was given none.

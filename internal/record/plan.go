@@ -32,6 +32,10 @@ type Plan struct {
 	SameWithin Share `json:"same_within,omitempty"`
 	// Threshold is the gain that switching configuration by workload is claimed to bring.
 	Threshold Share `json:"threshold,omitempty"`
+	// Import says how to read directories that were not recorded by loadcell.
+	Import *ImportRules `json:"import,omitempty"`
+	// Skipped are the directories that an import left out.
+	Skipped []Skipped `json:"skipped,omitempty"`
 	// NotInterleaved says that the variants come from runs of their own.
 	NotInterleaved bool `json:"not_interleaved,omitempty"`
 	// Notes are what a reader should know of how the run was put together.
@@ -42,6 +46,21 @@ type Plan struct {
 	Hooks
 	Derive []Formula `json:"derive,omitempty"`
 	Gates  []Gate    `json:"gates,omitempty"`
+}
+
+// ImportRules say how existing run directories are named, and what is in them.
+type ImportRules struct {
+	// Names is a regular expression whose groups variant, workload and repeat say
+	// what a directory is. Any other named group becomes a label.
+	Names string `json:"names"`
+	// Time names the file with the output of /usr/bin/time -v.
+	Time string `json:"time,omitempty"`
+}
+
+// Skipped is something that was left out, and why.
+type Skipped struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // Hooks are the commands that run before and after something, each as its words.
@@ -100,6 +119,8 @@ type Variant struct {
 	MetricsURL string `json:"metrics_url,omitempty"`
 	NoSample   bool   `json:"no_sample,omitempty"`
 
+	// Args are added to the command of a command workload.
+	Args []string `json:"args,omitempty"`
 	// FromRun is the finished run that the variant's trials were copied from.
 	FromRun string `json:"from_run,omitempty"`
 	// Serve is the command that starts the server, where {port} is a free port.
@@ -137,6 +158,15 @@ type Workload struct {
 	Hooks
 	Labels map[string]string `json:"labels,omitempty"`
 
+	// Command, Artifacts and Counters are a command workload's. The last two name
+	// files in the directory that it runs in, and may be patterns.
+	Command   []string `json:"command,omitempty"`
+	Artifacts []string `json:"artifacts,omitempty"`
+	Counters  []string `json:"counters,omitempty"`
+	// Reference names the trial that every other is judged against, in place of a baseline.
+	Reference string    `json:"reference,omitempty"`
+	Scenario  *Scenario `json:"scenario,omitempty"`
+
 	// Kind is empty for requests, which the settings above describe.
 	Kind Kind `json:"kind,omitempty"`
 	// Stages, Delay and Profile are a watch's.
@@ -152,7 +182,21 @@ type Kind string
 const (
 	KindRequests Kind = ""
 	KindWatch    Kind = "watch"
+	KindCommand  Kind = "command"
+	KindScenario Kind = "scenario"
 )
+
+// Scenario is one case of a script.
+type Scenario struct {
+	// Path is for messages. The script itself is in Source, so that a change to it changes the plan.
+	Path   string `json:"path"`
+	Source string `json:"source"`
+	Case   string `json:"case"`
+	// Params is a JSON object.
+	Params json.RawMessage `json:"params"`
+	// Samples is how many one trial takes.
+	Samples int `json:"samples"`
+}
 
 // PlannedStage is one command of a watch.
 type PlannedStage struct {
@@ -161,7 +205,14 @@ type PlannedStage struct {
 }
 
 // Compares reports whether the plan has something to compare.
-func (p *Plan) Compares() bool { return p.Baseline != "" && len(p.Variants) > 1 }
+func (p *Plan) Compares() bool {
+	return p.HasReferences() || (p.Baseline != "" && (len(p.Variants) > 1 || p.Import != nil))
+}
+
+// HasReferences reports whether trials are judged singly, each against its workload's reference.
+func (p *Plan) HasReferences() bool {
+	return slices.ContainsFunc(p.Workloads, func(w Workload) bool { return w.Reference != "" })
+}
 
 // IsManaged reports whether loadcell starts and stops the variant.
 func (v *Variant) IsManaged() bool { return len(v.Serve)+len(v.Setup)+len(v.Teardown) > 0 }

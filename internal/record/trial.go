@@ -45,6 +45,9 @@ type Trial struct {
 	Workload string `json:"workload"`
 	Round    int    `json:"round"`
 	Role     Role   `json:"role"`
+	// Name is what a reference calls the trial, and Labels are its own, from an imported directory's name.
+	Name   string            `json:"name,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
 	// Step tells apart the trials of one round, as in a search, and Attempt the tries at one.
 	Step         int     `json:"step,omitempty"`
 	Attempt      int     `json:"attempt,omitempty"`
@@ -78,6 +81,10 @@ type Trial struct {
 
 	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
 	ReadyS Number `json:"ready_s,omitzero"`
+
+	// Artifacts and Counters name the files under artifacts/ that are compared, and read.
+	Artifacts []string `json:"artifacts,omitempty"`
+	Counters  []string `json:"counters,omitempty"`
 
 	DelayS float64 `json:"delay_s,omitempty"`
 	Stages []Stage `json:"stages,omitempty"`
