@@ -106,7 +106,7 @@ var reservedFields = map[string]string{
 
 func parseExtraBody(text string) (map[string]json.RawMessage, error) {
 	var extra map[string]json.RawMessage
-	if text != "" && json.Unmarshal([]byte(text), &extra) != nil {
+	if text != "" && (json.Unmarshal([]byte(text), &extra) != nil || extra == nil) {
 		return nil, errors.New(`--extra-body must be a JSON object, such as '{"top_p": 0.9}'`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(extra)) {

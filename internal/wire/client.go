@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"loadcell/internal/record"
 )
 
@@ -52,7 +54,7 @@ type Client struct {
 	transport transport
 	// control is for requests that are not measured. It keeps no idle
 	// connection, which would hold one of llama.cpp's few threads during the load.
-	control *http.Client
+	control *http.Transport
 }
 
 // NewClient returns a client for a variant, which must be closed.
@@ -65,8 +67,8 @@ func NewClient(variant record.Variant) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{Endpoint: endpoint, Transport: Portable, control: newHTTPClient(config, false)}
-	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: endpoint.URL})
+	proxy, err := httpproxy.FromEnvironment().ProxyFunc()(endpoint.URL)
+	c := &Client{Endpoint: endpoint, Transport: Portable, control: newHTTPTransport(config, proxy, false)}
 	switch {
 	case err != nil:
 		return nil, errors.New("the proxy variable in the environment is not a URL; correct or unset HTTP_PROXY and HTTPS_PROXY")
@@ -84,7 +86,7 @@ func NewClient(variant record.Variant) (*Client, error) {
 	if variant.Transport == Kernel {
 		return nil, fmt.Errorf("the kernel transport cannot be used: %s; leave --transport out", c.Reason)
 	}
-	c.transport = &portableTransport{endpoint: endpoint, pooled: newHTTPClient(config, true), single: newHTTPClient(config, false)}
+	c.transport = &portableTransport{endpoint: endpoint, pooled: newHTTPTransport(config, proxy, true), single: newHTTPTransport(config, proxy, false)}
 	return c, nil
 }
 
@@ -109,7 +111,7 @@ func tlsConfig(variant record.Variant, host string) (*tls.Config, error) {
 }
 
 // Send starts a call and returns. When the call has ended, however it ended,
-// done gets its reply; done must not block.
+// done gets its reply; done must not block, nor call the client.
 func (c *Client) Send(ctx context.Context, call Call, done func(*Reply)) {
 	c.transport.send(ctx, call, newStream(c.Endpoint.API, call, func(reply *Reply) {
 		reply.Error = c.Endpoint.tidy(reply.Error)
@@ -126,7 +128,10 @@ func (c *Client) Do(ctx context.Context, call Call) *Reply {
 }
 
 // Close drops the client's connections. Every call must have ended.
-func (c *Client) Close() { c.transport.close() }
+func (c *Client) Close() {
+	c.transport.close()
+	c.control.CloseIdleConnections()
+}
 
 const maxErrorRunes = 500
 

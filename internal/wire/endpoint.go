@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,7 @@ type Endpoint struct {
 	URL    *url.URL
 	Header http.Header
 
-	// prefix is the path that the API's paths hang from, such as "/v1".
+	// prefix is the escaped path that the API's paths hang from, such as "/v1".
 	prefix  string
 	extra   map[string]json.RawMessage
 	secrets []string
@@ -47,6 +48,8 @@ func NewEndpoint(variant record.Variant) (*Endpoint, error) {
 	if err := e.resolveHeader(variant); err != nil {
 		return nil, err
 	}
+	// Longest first: removing a secret from inside another would leave the rest of that one.
+	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
 	e.extra, err = parseExtraBody(variant.ExtraBody)
 	return e, err
 }
@@ -76,7 +79,7 @@ func ParseURL(typed string) (*url.URL, error) {
 // resolvePath finds the API and its full path. A URL that ends in an API's
 // path names that API.
 func (e *Endpoint) resolvePath(name string) error {
-	e.prefix = strings.TrimRight(e.URL.Path, "/")
+	e.prefix = strings.TrimRight(e.URL.EscapedPath(), "/")
 	for _, api := range apis {
 		if prefix, ok := strings.CutSuffix(e.prefix, api.path); ok {
 			if name != "" && name != api.Name {
@@ -94,7 +97,7 @@ func (e *Endpoint) resolvePath(name string) error {
 			e.prefix += e.API.root
 		}
 	}
-	e.URL.Path, e.URL.RawPath = e.prefix+e.API.path, ""
+	e.URL = e.sibling(e.API.path)
 	return nil
 }
 
@@ -124,7 +127,7 @@ func (e *Endpoint) resolveHeader(variant record.Variant) error {
 	}
 	keyName := variant.APIKeyEnv
 	if keyName == "" && e.URL.Scheme == "https" {
-		keyName = vendorKeys[e.URL.Hostname()]
+		keyName = vendorKeys[strings.ToLower(e.URL.Hostname())]
 	}
 	if key := strings.TrimSpace(os.Getenv(keyName)); key != "" {
 		if !httpguts.ValidHeaderFieldValue(key) {
@@ -167,12 +170,13 @@ func (e *Endpoint) Address() string {
 }
 
 // String is the endpoint's URL without its query, which may hold a key.
-func (e *Endpoint) String() string { return e.URL.Scheme + "://" + e.URL.Host + e.URL.Path }
+func (e *Endpoint) String() string { return e.URL.Scheme + "://" + e.URL.Host + e.URL.EscapedPath() }
 
 // sibling returns the URL of another path of the same API.
 func (e *Endpoint) sibling(path string) *url.URL {
 	other := *e.URL
-	other.Path = e.prefix + path
+	other.RawPath = e.prefix + path
+	other.Path, _ = url.PathUnescape(other.RawPath) // the prefix was escaped by url itself
 	return &other
 }
 

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 )
 
 // MetricsURL returns where the server would have its Prometheus text. A vendor's has none.
 func (e *Endpoint) MetricsURL() string {
-	if vendorKeys[e.URL.Hostname()] != "" {
+	if vendorKeys[strings.ToLower(e.URL.Hostname())] != "" {
 		return ""
 	}
 	return e.AtRoot("/metrics")
@@ -24,7 +25,10 @@ func (e *Endpoint) AtRoot(path string) string {
 	}
 	address := *e.URL
 	path, query, _ := strings.Cut(path, "?")
-	address.Path, address.RawQuery = strings.TrimSuffix(e.prefix, e.API.root)+"/"+strings.TrimPrefix(path, "/"), cmp.Or(query, address.RawQuery)
+	root := strings.TrimSuffix(e.prefix, e.API.root)
+	plainRoot, _ := url.PathUnescape(root) // the prefix was escaped by url itself
+	path = "/" + strings.TrimPrefix(path, "/")
+	address.Path, address.RawPath, address.RawQuery = plainRoot+path, root+path, cmp.Or(query, address.RawQuery)
 	return address.String()
 }
 

@@ -76,20 +76,15 @@ func (t *kernelTransport) connectAndSend(ctx context.Context, request []byte, s 
 // write sends the request without blocking. A failed write is left for the
 // poller to find, since the server may have sent the reason before it closed.
 func (t *kernelTransport) write(ctx context.Context, deadline time.Time, sock *socket, request []byte, s *stream) {
-	rest := sock.write(request)
-	if len(rest) == 0 {
-		t.poller.watch(ctx, deadline, sock, s)
-		return
-	}
-	go func() {
-		if err := sock.writeRest(ctx, deadline, rest); err != nil {
+	if rest := sock.write(request); len(rest) > 0 {
+		if err := sock.startUpload(rest); err != nil {
 			sock.close()
 			s.arrived(arrivedNow())
 			s.broke(err)
 			return
 		}
-		t.poller.watch(ctx, deadline, sock, s)
-	}()
+	}
+	t.poller.watch(ctx, deadline, sock, s)
 }
 
 func (t *kernelTransport) close() {

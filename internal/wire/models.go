@@ -18,7 +18,7 @@ var ErrSilent = errors.New("the server did not answer")
 func (c *Client) Models(ctx context.Context) ([]string, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	response, err := c.control.Do(c.Endpoint.newRequest(ctx, c.Endpoint.sibling("/models"), nil))
+	response, err := c.control.RoundTrip(c.Endpoint.newRequest(ctx, c.Endpoint.sibling("/models"), nil))
 	if errors.Is(err, context.DeadlineExceeded) && !connected.Load() {
 		return nil, ErrSilent
 	}

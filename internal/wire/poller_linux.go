@@ -65,6 +65,9 @@ func newPoller(pool *pool) (*poller, error) {
 		for _, fd := range []int{p.epoll, gate, p.stamper} {
 			_ = unix.Close(fd)
 		}
+		if p.alarm != nil {
+			p.alarm.Close()
+		}
 		return nil, err
 	}
 	p.gate = os.NewFile(uintptr(gate), "epoll")
@@ -72,14 +75,14 @@ func newPoller(pool *pool) (*poller, error) {
 	return p, nil
 }
 
-// watch takes over a socket whose request has been written.
+// watch takes over a socket whose request is on its way.
 func (p *poller) watch(ctx context.Context, deadline time.Time, sock *socket, s *stream) {
 	x := &exchange{sock: sock, stream: s}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.exchanges[int32(sock.fd)] = x
 	x.deadline = time.AfterFunc(time.Until(deadline), func() { p.abort(x, context.DeadlineExceeded) })
-	x.unhook = context.AfterFunc(ctx, func() { p.abort(x, context.Canceled) })
+	x.unhook = context.AfterFunc(ctx, func() { p.abort(x, ctx.Err()) })
 	if err := unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, sock.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(sock.fd)}); err != nil {
 		p.fail(x, os.NewSyscallError("epoll_ctl", err))
 	}
@@ -208,8 +211,9 @@ func (p *poller) release(x *exchange, reuse bool) {
 	delete(p.exchanges, int32(x.sock.fd))
 	x.deadline.Stop()
 	x.unhook()
-	if unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, x.sock.fd, nil) == nil && reuse {
-		p.pool.put(x.sock)
+	sentAll := x.sock.endUpload()
+	if unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, x.sock.fd, nil) == nil && reuse && sentAll {
+		p.pool.put(x.sock, x.stream.accepted())
 	} else {
 		x.sock.close()
 	}

@@ -14,9 +14,15 @@ type pool struct {
 	trusted bool
 }
 
-func (p *pool) put(sock *socket) {
+// put keeps a connection. One that carried a refusal rather than a stream says
+// nothing of what the server does after a stream, so it must not earn trust.
+func (p *pool) put(sock *socket, streamed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if !streamed && !p.trusted {
+		sock.close()
+		return
+	}
 	sock.idleSince = time.Now()
 	p.idle = append(p.idle, sock)
 }

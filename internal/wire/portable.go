@@ -13,7 +13,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strings"
+	"regexp"
 	"sync/atomic"
 	"time"
 )
@@ -29,17 +29,18 @@ const (
 	settleFor = 50 * time.Millisecond
 )
 
-func newHTTPClient(config *tls.Config, keepAlive bool) *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			TLSClientConfig:     config,
-			DisableCompression:  true,
-			DisableKeepAlives:   !keepAlive,
-			MaxIdleConnsPerHost: math.MaxInt32,
-			IdleConnTimeout:     maxIdle,
-		},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+// newHTTPTransport is used without an http.Client, so that no redirect is even read.
+func newHTTPTransport(config *tls.Config, proxy *url.URL, keepAlive bool) *http.Transport {
+	config = config.Clone()
+	config.ServerName = "" // net/http names the server, or the proxy, by itself
+	return &http.Transport{
+		Proxy:                  http.ProxyURL(proxy),
+		TLSClientConfig:        config,
+		DisableCompression:     true,
+		DisableKeepAlives:      !keepAlive,
+		MaxIdleConnsPerHost:    math.MaxInt32,
+		MaxResponseHeaderBytes: maxHeadBytes,
+		IdleConnTimeout:        maxIdle,
 	}
 }
 
@@ -47,16 +48,23 @@ func newHTTPClient(config *tls.Config, keepAlive bool) *http.Client {
 type portableTransport struct {
 	endpoint *Endpoint
 	// single serves in place of pooled while the pool may hold an unsettled connection.
-	pooled, single *http.Client
+	pooled, single *http.Transport
 	trusted        atomic.Bool
 	lastPooled     atomic.Pointer[time.Time]
 }
 
-func (t *portableTransport) client() *http.Client {
+func (t *portableTransport) client() *http.Transport {
 	if last := t.lastPooled.Load(); last != nil && !t.trusted.Load() && time.Since(*last) < settleFor {
 		return t.single
 	}
 	return t.pooled
+}
+
+// noteRead follows each read, since any may be the one that frees the connection.
+func (t *portableTransport) noteRead(client *http.Transport) {
+	if client == t.pooled && !t.trusted.Load() {
+		t.lastPooled.Store(new(time.Now()))
+	}
 }
 
 func (t *portableTransport) send(ctx context.Context, call Call, s *stream) {
@@ -73,7 +81,9 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 	defer cancel()
 	var connected atomic.Pointer[time.Time]
 	var reused atomic.Bool
+	var conn atomic.Pointer[net.Conn]
 	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		conn.Store(&info.Conn)
 		if reused.Store(info.Reused); !info.Reused {
 			connected.Store(new(time.Now()))
 		}
@@ -81,7 +91,7 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 	request := t.endpoint.newRequest(httptrace.WithClientTrace(ctx, trace), t.endpoint.URL, call.Body)
 	request.Header.Set("X-Request-Id", call.ID)
 	client := t.client()
-	response, err := client.Do(request)
+	response, err := client.RoundTrip(request)
 	s.reply.Reused, s.reply.Connected = reused.Load(), *cmp.Or(connected.Load(), new(time.Time))
 	if err != nil {
 		return cmp.Or(ctx.Err(), plainHTTPError(err))
@@ -96,9 +106,7 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 	for !s.ended {
 		n, err := response.Body.Read(buffer)
 		s.arrived(arrivedNow())
-		if client == t.pooled && !t.trusted.Load() {
-			t.lastPooled.Store(new(time.Now())) // any read may be the one that frees the connection
-		}
+		t.noteRead(client)
 		s.body(buffer[:n])
 		if errors.Is(err, io.EOF) {
 			s.end()
@@ -106,14 +114,22 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 			return cmp.Or(ctx.Err(), plainHTTPError(err))
 		}
 	}
-	if s.reusable() {
+	if !s.accepted() && !t.trusted.Load() {
+		// A refusal says nothing of what the server does after a stream, so it must not earn trust.
+		_ = (*conn.Load()).Close()
+	} else if s.reusable() {
 		defer time.AfterFunc(lingerFor, cancel).Stop()
 		_, _ = io.CopyN(io.Discard, response.Body, keptBodyBytes)
+		t.noteRead(client)
 	}
 	return nil
 }
 
-func (t *portableTransport) close() { t.pooled.CloseIdleConnections() }
+// close also ends the handshakes that net/http carries on with after a call gave up.
+func (t *portableTransport) close() {
+	t.pooled.CloseIdleConnections()
+	t.single.CloseIdleConnections()
+}
 
 // newRequest returns a POST of body, or a GET when there is none.
 func (e *Endpoint) newRequest(ctx context.Context, address *url.URL, body []byte) *http.Request {
@@ -125,16 +141,13 @@ func (e *Endpoint) newRequest(ctx context.Context, address *url.URL, body []byte
 	return request.WithContext(ctx)
 }
 
-// plainHTTPError drops the URL, which may hold a key, and marks protocol
-// errors, which net/http gives only as text.
+// protocolFault matches net/http's protocol errors, which it gives only as text.
+var protocolFault = regexp.MustCompile(`(?i)malformed|chunk|content-length|transfer encoding|headers exceeded|line too long`)
+
+// plainHTTPError marks an error of protocol as one.
 func plainHTTPError(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	if _, isNetwork := errors.AsType[*net.OpError](err); !isNetwork {
-		if text := err.Error(); strings.Contains(text, "malformed") || strings.Contains(text, "chunk") {
-			return fmt.Errorf("%w: %w", errBadHTTP, err)
-		}
+	if _, isNetwork := errors.AsType[*net.OpError](err); !isNetwork && protocolFault.MatchString(err.Error()) {
+		return fmt.Errorf("%w: %w", errBadHTTP, err)
 	}
 	return err
 }

@@ -23,8 +23,10 @@ var secretField = regexp.MustCompile(`("` + secretName + `"\s*:\s*")((?:[^"\\]|\
 func Redact(variant record.Variant) record.Variant {
 	variant.Headers = slices.Clone(variant.Headers)
 	for i, line := range variant.Headers {
-		name, _, _ := splitHeader(line)
-		variant.Headers[i] = name + ": " + Redacted
+		variant.Headers[i] = Redacted
+		if name, _, ok := splitHeader(line); ok {
+			variant.Headers[i] = name + ": " + Redacted
+		}
 	}
 	variant.ExtraBody = secretField.ReplaceAllString(variant.ExtraBody, "${1}"+Redacted+`"`)
 	if address, err := ParseURL(variant.URL); err == nil && (address.User != nil || address.RawQuery != "") {

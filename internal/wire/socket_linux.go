@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -22,6 +23,7 @@ type socket struct {
 	// tls, when set, encrypts into and decrypts out of memory.
 	tls       *tls.Conn
 	memory    *memoryConn
+	upload    *upload
 	idleSince time.Time
 }
 
@@ -77,20 +79,38 @@ func (s *socket) write(request []byte) (rest []byte) {
 	return nil
 }
 
-// writeRest waits for room through Go's poller, on a second descriptor. It
-// fails only for a reason that reading the socket would not show.
-func (s *socket) writeRest(ctx context.Context, deadline time.Time, rest []byte) error {
+// upload is the writing of a request that its socket could not take at once.
+type upload struct {
+	file     *os.File
+	complete atomic.Bool
+}
+
+// startUpload writes the rest through Go's poller, on a second descriptor. The
+// socket is read meanwhile, since a server may refuse without reading it all.
+func (s *socket) startUpload(rest []byte) error {
 	fd, err := duplicate(s.fd)
 	if err != nil {
 		return err
 	}
-	file := os.NewFile(uintptr(fd), "socket")
-	defer file.Close()
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	defer context.AfterFunc(ctx, func() { _ = file.SetWriteDeadline(time.Now()) })()
-	_, _ = file.Write(rest)
-	return ctx.Err()
+	u := &upload{file: os.NewFile(uintptr(fd), "socket")}
+	s.upload = u
+	go func() {
+		defer u.file.Close()
+		_, err := u.file.Write(rest)
+		u.complete.Store(err == nil)
+	}()
+	return nil
+}
+
+// endUpload stops any writing, and reports whether the whole request went out.
+func (s *socket) endUpload() bool {
+	u := s.upload
+	if u == nil {
+		return true
+	}
+	s.upload = nil
+	_ = u.file.Close()
+	return u.complete.Load()
 }
 
 // isQuiet reports whether an idle connection is open and has nothing to say.

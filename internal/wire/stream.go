@@ -179,7 +179,7 @@ func (s *stream) parse(data []byte) {
 	ev := &work.event
 	*ev = event{text: ev.text[:0], identify: s.reply.Chunks == 0}
 	work.decoder.ResetBytes(data)
-	if s.api.decode(&work.decoder, ev) != nil || !errors.Is(work.decoder.Skip(), io.EOF) {
+	if s.api.decode(&work.decoder, ev) != nil || !atEnd(&work.decoder) {
 		if s.flushing {
 			s.fail(record.ErrTruncated, "the stream ended in the middle of an event")
 		} else {
@@ -190,6 +190,9 @@ func (s *stream) parse(data []byte) {
 	s.repeat.learn(data, ev)
 	s.apply(ev)
 }
+
+// atEnd reports whether nothing is left. Skip alone also gives io.EOF for a value that is cut off.
+func atEnd(d *jx.Decoder) bool { return d.Next() == jx.Invalid && errors.Is(d.Skip(), io.EOF) }
 
 func (s *stream) apply(ev *event) {
 	r := &s.reply

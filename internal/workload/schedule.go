@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -44,7 +45,7 @@ func newSchedule(w record.Workload, random rand.Source) *schedule {
 		warmup.span = float64(warmup.count) / w.Rate
 		warmup.start = max(warmupEnd-seconds(warmup.span), 0)
 	}
-	return &schedule{shape: w.Arrival.Shape, random: random, parts: []part{warmup, window}}
+	return &schedule{shape: cmp.Or(w.Arrival, record.Poisson).Shape, random: random, parts: []part{warmup, window}}
 }
 
 func (s *schedule) next() (time.Duration, bool) {

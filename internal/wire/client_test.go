@@ -1,0 +1,284 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"loadcell/internal/record"
+	"loadcell/internal/sim"
+)
+
+// largeCall is more than a socket takes at once.
+func largeCall() Call {
+	call := smallCall()
+	call.Body = bytes.Repeat([]byte("0123456789abcde"), 1<<20)
+	return call
+}
+
+// untilReused sends calls until the client trusts the server to keep connections open.
+func untilReused(t *testing.T, client *Client) *Reply {
+	t.Helper()
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(2 * settleFor) {
+		reply := client.Do(t.Context(), smallCall())
+		if wantEnd(t, reply, "", ""); reply.Reused {
+			return reply
+		}
+		if reply.Connected.Before(reply.Sent) {
+			t.Errorf("a new connection has no time: %+v", reply)
+		}
+	}
+	t.Fatal("no connection was reused")
+	return nil
+}
+
+func TestRequestOnTheWire(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		seen := make(chan string, 1)
+		_, variant := r.server(t, func(w http.ResponseWriter, q *http.Request) {
+			body, _ := io.ReadAll(q.Body)
+			seen <- fmt.Sprintln(q.Method, q.RequestURI, q.Proto, q.Host, q.Header["X-Request-Id"], q.Header["Accept-Encoding"], q.Header["X-A"], string(body))
+			say(w, wholeStream)
+		})
+		variant.URL += "/a%2Fb?v=1"
+		variant.Headers = []string{"x-a: 1", "X-A:2", "Host: front"}
+		wantEnd(t, connect(t, variant).Do(t.Context(), smallCall()), "", "")
+		if got := <-seen; got != "POST /a%2Fb/v1/chat/completions?v=1 HTTP/1.1 front [id-1] [identity] [1 2] {}\n" {
+			t.Error(got)
+		}
+	})
+}
+
+func TestReusedConnectionIsNotRetried(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		var drop atomic.Bool
+		var dropped atomic.Int64
+		client := r.serve(t, func(w http.ResponseWriter, q *http.Request) {
+			if drop.Load() {
+				dropped.Add(1)
+				panic(http.ErrAbortHandler)
+			}
+			serveStream(w, q)
+		})
+		if reply := untilReused(t, client); !reply.Connected.IsZero() || string(reply.Text) != "ab" {
+			t.Errorf("%+v", reply)
+		}
+		time.Sleep(settleFor)
+		drop.Store(true)
+		wantEnd(t, client.Do(t.Context(), smallCall()), record.ErrConnect, "without replying")
+		if dropped.Load() != 1 {
+			t.Errorf("the request was sent %d times", dropped.Load())
+		}
+	})
+}
+
+// The server keeps a connection open after a refusal, which must not mislead the client.
+func TestServerThatClosesAfterEachStream(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		var requests atomic.Int64
+		client := r.serve(t, func(w http.ResponseWriter, q *http.Request) {
+			drain(q.Body)
+			if requests.Add(1) == 1 {
+				http.Error(w, "no", http.StatusBadRequest)
+				return
+			}
+			raw(func(conn net.Conn, _ *bufio.Reader) { say(conn, streamHead+chunked(wholeStream)+chunked("")) })(w, q)
+		})
+		wantEnd(t, client.Do(t.Context(), smallCall()), record.ErrHTTPStatus, "400")
+		time.Sleep(2 * settleFor)
+		for range 10 {
+			reply := client.Do(t.Context(), smallCall())
+			if wantEnd(t, reply, "", ""); reply.Reused {
+				t.Fatal("a connection was reused")
+			}
+		}
+	})
+}
+
+func TestBodyLargerThanTheSocketBuffer(t *testing.T) {
+	call := largeCall()
+	eachRoute(t, func(t *testing.T, r route) {
+		client := r.serve(t, func(w http.ResponseWriter, q *http.Request) {
+			if body, _ := io.ReadAll(q.Body); bytes.Equal(body, call.Body) {
+				say(w, wholeStream)
+			}
+		})
+		wantEnd(t, client.Do(t.Context(), call), "", "")
+	})
+}
+
+func TestRefusalBeforeTheBodyIsRead(t *testing.T) {
+	call := largeCall()
+	eachRoute(t, func(t *testing.T, r route) {
+		client := r.serve(t, raw(func(conn net.Conn, _ *bufio.Reader) {
+			say(conn, "HTTP/1.1 413 Too Large\r\nContent-Length: 3\r\n\r\nbig")
+			<-t.Context().Done()
+		}))
+		reply := client.Do(t.Context(), call)
+		wantEnd(t, reply, record.ErrHTTPStatus, "HTTP 413: big")
+		if took := reply.Completed.Sub(reply.Sent); took >= call.Timeout {
+			t.Errorf("the refusal was read only after %v", took)
+		}
+	})
+}
+
+func TestTimeoutAtEachStage(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		// Nothing accepts, so a handshake, a large body and a reply each wait for ever.
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer listener.Close()
+		scheme := map[bool]string{false: "http://", true: "https://"}[r.secure]
+		client := connect(t, record.Variant{URL: scheme + listener.Addr().String(), Transport: r.transport})
+		for _, call := range []Call{smallCall(), largeCall()} {
+			call.Timeout = 40 * time.Millisecond
+			reply := client.Do(t.Context(), call)
+			wantEnd(t, reply, record.ErrTimeout, "40ms")
+			if took := reply.Completed.Sub(reply.Sent); took < call.Timeout {
+				t.Errorf("gave up after %v", took)
+			}
+		}
+	})
+}
+
+func TestCancellingClosesTheConnection(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		left := make(chan struct{})
+		client := r.serve(t, raw(func(conn net.Conn, rest *bufio.Reader) {
+			say(conn, streamHead+chunked(textEvent("a")))
+			cancel()
+			drain(rest)
+			close(left)
+		}))
+		wantEnd(t, client.Do(ctx, smallCall()), record.ErrCancelled, "stopped")
+		<-left
+		wantEnd(t, client.Do(ctx, smallCall()), record.ErrCancelled, "stopped")
+	})
+}
+
+func TestOddResponses(t *testing.T) {
+	const ok = "HTTP/1.1 200 OK\r\n"
+	for _, test := range []struct {
+		name, response string
+		kind           record.ErrorKind
+		message        string
+	}{
+		{"redirect", "HTTP/1.1 302 Found\r\nLocation: /other\r\nContent-Length: 0\r\n\r\n", record.ErrHTTPStatus, "redirected to /other"},
+		{"broken redirect", "HTTP/1.1 301 Moved\r\nLocation: /%zz\r\nContent-Length: 0\r\n\r\n", record.ErrHTTPStatus, "HTTP 301"},
+		{"ended by closing", "HTTP/1.0 200 OK\r\n\r\n" + wholeStream, "", ""},
+		{"interim head", "HTTP/1.1 100 Continue\r\n\r\n" + streamHead + chunked(wholeStream), "", ""},
+		{"compressed", ok + "Content-Encoding: gzip\r\n\r\nxx", record.ErrMalformed, "compressed"},
+		{"not HTTP", "SSH-2.0-x\r\n", record.ErrMalformed, "not valid HTTP"},
+		{"bad length", ok + "Content-Length: x\r\n\r\n", record.ErrMalformed, "not valid HTTP"},
+		{"bad encoding", ok + "Transfer-Encoding: gzip\r\n\r\n", record.ErrMalformed, "not valid HTTP"},
+		{"bad chunk", streamHead + "zz\r\n", record.ErrMalformed, "not valid HTTP"},
+		{"huge head", ok + "X: " + strings.Repeat("x", 2*maxHeadBytes), record.ErrMalformed, "not valid HTTP"},
+		{"cut refusal", "HTTP/1.1 500 Oops\r\nContent-Length: 9\r\n\r\nwhy", record.ErrHTTPStatus, "HTTP 500: why"},
+		{"nothing", "", record.ErrConnect, "without replying"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			eachRoute(t, func(t *testing.T, r route) {
+				var requests atomic.Int64
+				client := r.serve(t, func(w http.ResponseWriter, q *http.Request) {
+					requests.Add(1)
+					drain(q.Body)
+					raw(func(conn net.Conn, _ *bufio.Reader) { say(conn, test.response) })(w, q)
+				})
+				wantEnd(t, client.Do(t.Context(), smallCall()), test.kind, test.message)
+				if requests.Load() != 1 {
+					t.Errorf("the server got %d requests", requests.Load())
+				}
+			})
+		})
+	}
+}
+
+func TestUnknownCertificate(t *testing.T) {
+	eachRoute(t, func(t *testing.T, r route) {
+		if !r.secure {
+			return
+		}
+		_, variant := r.server(t, serveStream)
+		variant.CACert = ""
+		wantEnd(t, connect(t, variant).Do(t.Context(), smallCall()), record.ErrConnect, "certificate")
+		variant.Insecure = true
+		wantEnd(t, connect(t, variant).Do(t.Context(), smallCall()), "", "")
+	})
+}
+
+func TestProxy(t *testing.T) {
+	for _, secure := range []bool{false, true} {
+		_, proxy := route{secure: secure}.server(t, func(w http.ResponseWriter, q *http.Request) {
+			if q.RequestURI == "http://engine.invalid/v1/chat/completions" {
+				serveStream(w, q)
+			}
+		})
+		for name, value := range map[string]string{"HTTP_PROXY": proxy.URL, "http_proxy": proxy.URL, "NO_PROXY": "", "no_proxy": ""} {
+			t.Setenv(name, value)
+		}
+		client := connect(t, record.Variant{URL: "engine.invalid", CACert: proxy.CACert})
+		if client.Transport != Portable || !strings.Contains(client.Reason, "proxy") {
+			t.Fatalf("%s, because %s", client.Transport, client.Reason)
+		}
+		wantEnd(t, client.Do(t.Context(), smallCall()), "", "")
+		if _, err := NewClient(record.Variant{URL: "engine.invalid", Transport: Kernel}); err == nil {
+			t.Error("the kernel transport would go around the proxy")
+		}
+	}
+}
+
+func TestEveryRouteAgreesUnderEachFault(t *testing.T) {
+	config := sim.DefaultConfig()
+	config.StepBase, config.DripDelay, config.PrefixCacheTokens = 100*time.Microsecond, 0, 0
+	engine := sim.New(config)
+	t.Cleanup(engine.Close)
+	kinds := map[sim.FaultKind]record.ErrorKind{
+		sim.FaultHTTP500: record.ErrHTTPStatus, sim.FaultHTTP429: record.ErrHTTPStatus, sim.FaultErrorFrame: record.ErrServerError,
+		sim.FaultReset: record.ErrTruncated, sim.FaultTruncate: record.ErrTruncated, sim.FaultStall: record.ErrTimeout,
+		sim.FaultEndlessLine: record.ErrTooLarge, sim.FaultNeverEnd: record.ErrTooLarge, sim.FaultMalformed: record.ErrMalformed,
+	}
+	for _, fault := range append(sim.FaultKinds(), "") {
+		t.Run(string(fault), func(t *testing.T) {
+			t.Parallel()
+			var records []string
+			eachRoute(t, func(t *testing.T, r route) {
+				_, variant := r.server(t, engine.ServeHTTP)
+				variant.Headers = []string{sim.FaultHeader + ": " + string(fault)}
+				client, call := connect(t, variant), smallCall()
+				call.Body = client.Endpoint.Body(Ask{Model: "sim", Dialect: DefaultDialect(true), Prompt: "a b c", OutputTokens: 6})
+				call.MaxChunks = 20
+				if fault == sim.FaultStall {
+					call.Timeout = 600 * time.Millisecond
+				}
+				got := client.Do(t.Context(), call)
+				wantEnd(t, got, kinds[fault], "")
+				records = append(records, fmt.Sprintln(got.Status, got.Chunks, len(got.GapsUS), got.Usage, got.FinishReason, got.Model, got.OutputSHA256))
+			})
+			if len(slices.Compact(records)) > 1 {
+				t.Errorf("the records differ: %q", records)
+			}
+		})
+	}
+}
+
+func TestModels(t *testing.T) {
+	client := route{}.serve(t, func(w http.ResponseWriter, q *http.Request) {
+		if q.Method == http.MethodGet && q.URL.Path == "/v1/models" {
+			say(w, `{"data":[{"id":"a"},{"id":"b"}]}`)
+		}
+	})
+	if names, err := client.Models(t.Context()); err != nil || !slices.Equal(names, []string{"a", "b"}) {
+		t.Error(names, err)
+	}
+}

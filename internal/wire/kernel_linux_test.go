@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"net/http"
+	"os"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestTokenKeepsItsTimeWhileThePollerIsHeldUp(t *testing.T) {
+	for _, secure := range []bool{false, true} {
+		asked, held, wrote := make(chan struct{}), make(chan struct{}), make(chan time.Time)
+		client := route{Kernel, secure}.serve(t, func(w http.ResponseWriter, q *http.Request) {
+			drain(q.Body)
+			close(asked)
+			<-held
+			began := time.Now()
+			say(w, wholeStream)
+			wrote <- began
+		})
+		replies := make(chan *Reply, 1)
+		client.Send(t.Context(), smallCall(), func(reply *Reply) { replies <- reply })
+		<-asked
+		poller := client.transport.(*kernelTransport).poller
+		poller.mu.Lock()
+		time.Sleep(100 * time.Millisecond) // the kernel's stamping takes a moment to start
+		close(held)
+		began := <-wrote
+		time.Sleep(100 * time.Millisecond)
+		released := time.Now()
+		poller.mu.Unlock()
+		reply := <-replies
+		if reply.ReadTimedChunks != 0 || reply.FirstToken.Before(began.Add(-2*stepTolerance)) || !reply.FirstToken.Before(released) {
+			t.Errorf("timed %v after the write, read %v after it: %+v", reply.FirstToken.Sub(began), released.Sub(began), reply)
+		}
+	}
+}
+
+func TestNothingLeaks(t *testing.T) {
+	held := func() (descriptors, goroutines int) {
+		entries, err := os.ReadDir("/proc/self/fd")
+		must(t, err)
+		return len(entries), runtime.NumGoroutine()
+	}
+	eachRoute(t, func(t *testing.T, r route) {
+		descriptors, goroutines := held()
+		t.Run("load", func(t *testing.T) {
+			client := r.serve(t, func(w http.ResponseWriter, q *http.Request) {
+				switch q.Header.Get("X-Request-Id") {
+				case "whole":
+					serveStream(w, q)
+				case "drop":
+					panic(http.ErrAbortHandler)
+				case "linger":
+					say(w, wholeStream)
+				}
+				if q.Header.Get("X-Request-Id") != "whole" {
+					<-t.Context().Done()
+				}
+			})
+			var calls sync.WaitGroup
+			for i := range 25 {
+				call := smallCall()
+				if i == 24 {
+					call = largeCall()
+				}
+				if call.ID = []string{"stall", "whole", "drop", "linger"}[i%4]; call.ID == "stall" {
+					call.Timeout = 50 * time.Millisecond
+				}
+				calls.Go(func() { client.Do(t.Context(), call) })
+			}
+			calls.Wait()
+		})
+		for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+			d, g := held()
+			if d <= descriptors && g <= goroutines {
+				return
+			}
+			if time.Since(began) > patience {
+				t.Fatalf("%d descriptors and %d goroutines were left", d-descriptors, g-goroutines)
+			}
+		}
+	})
+}
