@@ -1,0 +1,142 @@
+package gguf
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+	"strings"
+)
+
+const (
+	maxKeys          = 1 << 16
+	maxTensors       = 1 << 20
+	maxNameBytes     = 1<<16 - 1
+	maxNesting       = 8
+	defaultAlignment = 32
+
+	// The shortest encodings, with an empty name.
+	leastKeyBytes    = 8 + 4 + 1
+	leastTensorBytes = 8 + 4 + 4 + 8
+)
+
+// The types of metadata values, as GGUF numbers them.
+const (
+	typeUint8 = iota
+	typeInt8
+	typeUint16
+	typeInt16
+	typeUint32
+	typeInt32
+	typeFloat32
+	typeBool
+	typeString
+	typeArray
+	typeUint64
+	typeInt64
+	typeFloat64
+)
+
+// leastValueBytes is the width of each type, or of its empty value.
+var leastValueBytes = [...]uint64{
+	typeUint8: 1, typeInt8: 1, typeUint16: 2, typeInt16: 2, typeUint32: 4, typeInt32: 4, typeFloat32: 4,
+	typeBool: 1, typeString: 8, typeArray: 12, typeUint64: 8, typeInt64: 8, typeFloat64: 8,
+}
+
+// header is what one file says of itself.
+type header struct {
+	fileBytes    int64
+	architecture string
+	numbers      map[string]uint64 // the metadata that is a single integer
+	tensors      []tensor
+}
+
+// readHeader reads the header of a file of the given size, and checks that the file holds what it lists.
+func readHeader(file io.Reader, size int64) (*header, error) {
+	r := &reader{in: bufio.NewReaderSize(file, maxNameBytes), order: binary.LittleEndian, size: uint64(size)}
+	r.preamble()
+	tensors := r.count("tensors", leastTensorBytes, maxTensors)
+	keys := r.count("metadata keys", leastKeyBytes, maxKeys)
+	h := &header{fileBytes: size, numbers: map[string]uint64{}}
+	for ; keys > 0 && r.err == nil; keys-- {
+		r.metadata(h)
+	}
+	for ; tensors > 0 && r.err == nil; tensors-- {
+		h.tensors = append(h.tensors, r.tensor())
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	alignment, ok := h.numbers["general.alignment"]
+	if !ok {
+		alignment = defaultAlignment
+	}
+	if bits.OnesCount64(alignment) != 1 || alignment > maxHeaderBytes {
+		return nil, damaged("it claims an alignment of %d", alignment)
+	}
+	dataStart := (r.at + alignment - 1) / alignment * alignment
+	return h, checkExtents(h.tensors, dataStart, r.size)
+}
+
+// preamble reads the magic and the version, which also tells the byte order.
+func (r *reader) preamble() {
+	if magic := string(r.take(min(4, r.size))); !strings.HasPrefix("GGUF", magic) {
+		r.fail(errors.New(`not a GGUF file: it does not start with "GGUF"; give the model's .gguf file`))
+	}
+	version := uint32(r.number(4))
+	if version&0xffff == 0 {
+		r.order, version = binary.BigEndian, bits.ReverseBytes32(version)
+	}
+	if version != 2 && version != 3 {
+		r.fail(fmt.Errorf("GGUF version %d is not supported; convert the model to version 2 or 3", version))
+	}
+}
+
+func (r *reader) metadata(h *header) {
+	key := r.name()
+	switch typ := r.valueType(); {
+	case typ == typeString && key == "general.architecture":
+		h.architecture = r.name()
+	case typ <= typeInt32 || typ == typeUint64 || typ == typeInt64:
+		h.numbers[key] = r.number(leastValueBytes[typ])
+	default:
+		r.skipValue(typ, 0)
+	}
+}
+
+func (r *reader) valueType() uint64 {
+	at, typ := r.at, r.number(4)
+	if typ >= uint64(len(leastValueBytes)) {
+		r.fail(damaged("at byte %d it has the unknown value type %d", at, typ))
+		return 0
+	}
+	return typ
+}
+
+func (r *reader) skipValue(typ uint64, depth int) {
+	switch {
+	case depth > maxNesting:
+		r.fail(damaged("at byte %d it nests arrays more than %d deep", r.at, maxNesting))
+	case typ == typeString:
+		r.skip(r.count("bytes in a string", 1, maxHeaderBytes))
+	case typ == typeArray:
+		r.skipArray(depth)
+	default:
+		r.take(leastValueBytes[typ])
+	}
+}
+
+func (r *reader) skipArray(depth int) {
+	typ := r.valueType()
+	width := leastValueBytes[typ]
+	n := r.count("array elements", width, maxHeaderBytes/width)
+	if typ != typeString && typ != typeArray {
+		r.skip(n * width)
+		return
+	}
+	for ; n > 0 && r.err == nil; n-- {
+		r.skipValue(typ, depth+1)
+	}
+}
