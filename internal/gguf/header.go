@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/bits"
-	"strings"
 )
 
 const (
@@ -82,7 +81,7 @@ func readHeader(file io.Reader, size int64) (*header, error) {
 
 // preamble reads the magic and the version, which also tells the byte order.
 func (r *reader) preamble() {
-	if magic := string(r.take(min(4, r.size))); !strings.HasPrefix("GGUF", magic) {
+	if start := r.take(min(4, r.size)); string(start) != "GGUF"[:len(start)] {
 		r.fail(errors.New(`not a GGUF file: it does not start with "GGUF"; give the model's .gguf file`))
 	}
 	version := uint32(r.number(4))

@@ -60,7 +60,7 @@ func TestShapeOfGPTOSS20B(t *testing.T) {
 
 func TestEveryCutIsRefused(t *testing.T) {
 	data := mixed().bytes()
-	for n := range len(data) {
+	for n := range data {
 		if _, err := readHeader(bytes.NewReader(data[:n]), int64(n)); err == nil || !strings.Contains(err.Error(), "cut off") {
 			t.Fatalf("%d of %d bytes: %v", n, len(data), err)
 		}
