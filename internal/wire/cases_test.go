@@ -109,12 +109,12 @@ func TestCasesGiveExactTimes(t *testing.T) {
 }
 
 func TestCasesOverSockets(t *testing.T) {
-	const scriptMillisecond = time.Millisecond / 20
+	const scriptTick = time.Millisecond / 20
 	eachCase(t, func(t *testing.T, c wireCase) {
 		t.Parallel()
 		eachRoute(t, func(t *testing.T, r route) {
 			var wrote sync.Map // the script's time to when that write began
-			_, variant := r.server(t, func(w http.ResponseWriter, request *http.Request) {
+			variant := r.server(t, func(w http.ResponseWriter, request *http.Request) {
 				drain(request.Body)
 				began := time.Now()
 				for name, value := range c.Headers {
@@ -122,7 +122,7 @@ func TestCasesOverSockets(t *testing.T) {
 				}
 				w.WriteHeader(c.Status)
 				for _, write := range c.Writes {
-					time.Sleep(time.Until(began.Add(time.Duration(write.At) * scriptMillisecond)))
+					time.Sleep(time.Until(began.Add(time.Duration(write.At) * scriptTick)))
 					wrote.LoadOrStore(write.At, time.Now())
 					say(w, write.data())
 				}

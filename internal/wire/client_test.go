@@ -44,7 +44,7 @@ func untilReused(t *testing.T, client *Client) *Reply {
 func TestRequestOnTheWire(t *testing.T) {
 	eachRoute(t, func(t *testing.T, r route) {
 		seen := make(chan string, 1)
-		_, variant := r.server(t, func(w http.ResponseWriter, q *http.Request) {
+		variant := r.server(t, func(w http.ResponseWriter, q *http.Request) {
 			body, _ := io.ReadAll(q.Body)
 			seen <- fmt.Sprintln(q.Method, q.RequestURI, q.Proto, q.Host, q.Header["X-Request-Id"], q.Header["Accept-Encoding"], q.Header["X-A"], string(body))
 			say(w, wholeStream)
@@ -209,7 +209,7 @@ func TestUnknownCertificate(t *testing.T) {
 		if !r.secure {
 			return
 		}
-		_, variant := r.server(t, serveStream)
+		variant := r.server(t, serveStream)
 		variant.CACert = ""
 		wantEnd(t, connect(t, variant).Do(t.Context(), smallCall()), record.ErrConnect, "certificate")
 		variant.Insecure = true
@@ -219,7 +219,7 @@ func TestUnknownCertificate(t *testing.T) {
 
 func TestProxy(t *testing.T) {
 	for _, secure := range []bool{false, true} {
-		_, proxy := route{secure: secure}.server(t, func(w http.ResponseWriter, q *http.Request) {
+		proxy := route{secure: secure}.server(t, func(w http.ResponseWriter, q *http.Request) {
 			if q.RequestURI == "http://engine.invalid/v1/chat/completions" {
 				serveStream(w, q)
 			}
@@ -253,7 +253,7 @@ func TestEveryRouteAgreesUnderEachFault(t *testing.T) {
 			t.Parallel()
 			var records []string
 			eachRoute(t, func(t *testing.T, r route) {
-				_, variant := r.server(t, engine.ServeHTTP)
+				variant := r.server(t, engine.ServeHTTP)
 				variant.Headers = []string{sim.FaultHeader + ": " + string(fault)}
 				client, call := connect(t, variant), smallCall()
 				call.Body = client.Endpoint.Body(Ask{Model: "sim", Dialect: DefaultDialect(true), Prompt: "a b c", OutputTokens: 6})

@@ -16,11 +16,6 @@ type stampClock struct {
 	anchorWall int64
 }
 
-func readClocks() (time.Time, int64) {
-	now := time.Now()
-	return now, now.UnixNano()
-}
-
 func newStampClock(read func() (time.Time, int64)) *stampClock {
 	c := &stampClock{read: read}
 	c.reanchor()

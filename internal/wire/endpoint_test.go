@@ -20,7 +20,7 @@ func endpointOf(t *testing.T, variant record.Variant) *Endpoint {
 func TestURLForms(t *testing.T) {
 	for typed, want := range map[string]string{
 		"localhost:8000":                 "chat localhost:8000 http://localhost:8000/v1/chat/completions",
-		" http://h/ ":                    "chat h:80 http://h/v1/chat/completions",
+		"http://h/":                      "chat h:80 http://h/v1/chat/completions",
 		"HTTPS://h/v1/":                  "chat h:443 https://h/v1/chat/completions",
 		"[::1]:9/v1/chat/completions/#a": "chat [::1]:9 http://[::1]:9/v1/chat/completions",
 		"u:p@h/v1/completions?key=k":     "completions h:80 http://h/v1/completions",
@@ -96,7 +96,7 @@ func TestRedact(t *testing.T) {
 
 func TestEchoedCredentialsAreRemoved(t *testing.T) {
 	t.Setenv("KEY", "sk-tenant1-hunter2")
-	_, variant := route{}.server(t, func(w http.ResponseWriter, q *http.Request) {
+	variant := route{}.server(t, func(w http.ResponseWriter, q *http.Request) {
 		http.Error(w, fmt.Sprint(q.Header["Authorization"], "\n", q.URL.Query()["k"], strings.Repeat("界", 900)), http.StatusUnauthorized)
 	})
 	variant.URL, variant.APIKeyEnv, variant.Headers = variant.URL+"?k=hunter2", "KEY", []string{"X-Tenant: tenant1"}

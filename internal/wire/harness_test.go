@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"encoding/pem"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -28,6 +29,14 @@ const (
 
 var wholeStream = textEvent("a") + textEvent("b") + doneEvent
 
+// TestMain seeds the property tests; -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
 func textEvent(text string) string {
 	return `data: {"choices":[{"delta":{"content":"` + text + `"}}]}` + "\n\n"
 }
@@ -50,7 +59,7 @@ func eachRoute(t *testing.T, test func(t *testing.T, r route)) {
 	}
 }
 
-func (r route) server(t *testing.T, handler http.HandlerFunc) (*httptest.Server, record.Variant) {
+func (r route) server(t *testing.T, handler http.HandlerFunc) record.Variant {
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	t.Cleanup(server.Close)
@@ -63,12 +72,12 @@ func (r route) server(t *testing.T, handler http.HandlerFunc) (*httptest.Server,
 		server.Start()
 	}
 	variant.URL = server.URL
-	return server, variant
+	return variant
 }
 
 // serve starts a server, and returns a client of it.
 func (r route) serve(t *testing.T, handler http.HandlerFunc) *Client {
-	_, variant := r.server(t, handler)
+	variant := r.server(t, handler)
 	return connect(t, variant)
 }
 

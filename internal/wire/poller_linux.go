@@ -48,6 +48,11 @@ type poller struct {
 	ready     [256]unix.EpollEvent
 }
 
+func readClocks() (time.Time, int64) {
+	now := time.Now()
+	return now, now.UnixNano()
+}
+
 func newPoller(pool *pool) (*poller, error) {
 	p := &poller{pool: pool, exchanges: map[int32]*exchange{}, clock: newStampClock(readClocks), stopped: make(chan struct{})}
 	var errs [4]error

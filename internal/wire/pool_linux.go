@@ -35,8 +35,7 @@ func (p *pool) take() *socket {
 		p.idle[0].close()
 		p.idle = p.idle[1:]
 	}
-	for i := len(p.idle) - 1; i >= 0; i-- {
-		sock := p.idle[i]
+	for i, sock := range slices.Backward(p.idle) {
 		if !p.trusted && time.Since(sock.idleSince) < settleFor {
 			continue
 		}

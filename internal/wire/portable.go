@@ -108,7 +108,8 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 		s.arrived(arrivedNow())
 		t.noteRead(client)
 		s.body(buffer[:n])
-		if errors.Is(err, io.EOF) {
+		// A server may answer our hanging up by ending its stream, which is no end of its own.
+		if errors.Is(err, io.EOF) && ctx.Err() == nil {
 			s.end()
 		} else if err != nil {
 			return cmp.Or(ctx.Err(), plainHTTPError(err))

@@ -86,7 +86,7 @@ func (r *responseReader) feedLine(input []byte, sink responseSink) (rest []byte,
 	limit := maxChunkLineBytes
 	if r.state == inHead {
 		limit = maxHeadBytes
-		if start := r.pending[:min(len(r.pending), len("HTTP/"))]; !bytes.HasPrefix([]byte("HTTP/"), start) {
+		if n := min(len(r.pending), len("HTTP/")); string(r.pending[:n]) != "HTTP/"[:n] {
 			return nil, fmt.Errorf("%w: it begins %q", errBadHTTP, r.pending[:min(len(r.pending), 40)])
 		}
 	}

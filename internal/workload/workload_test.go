@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"flag"
 	"math"
 	"regexp"
 	"slices"
@@ -15,6 +16,14 @@ import (
 )
 
 const nonceBytes = nonceWords * len(" word")
+
+// TestMain seeds the property tests; -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 func openLoop(requests int) record.Workload {
 	return record.Workload{
