@@ -48,12 +48,14 @@ type RateLatency struct {
 type SearchTrials []*Trial
 
 // Lone returns the trial of one request at a time with which the search began, or nil.
+// A resumed search repeats one in which nothing succeeded, so it is the latest.
 func (trials SearchTrials) Lone() *Trial {
-	i := slices.IndexFunc(trials, func(t *Trial) bool { return t.Role == record.RoleWarmup && t.Status == record.Complete })
-	if i < 0 {
-		return nil
+	for _, t := range slices.Backward(trials) {
+		if t.Role == record.RoleWarmup && t.Status == record.Complete {
+			return t
+		}
 	}
-	return trials[i]
+	return nil
 }
 
 // Tried returns the trials at a rate that ran to their end.
@@ -193,7 +195,7 @@ func (trials SearchTrials) whyNotBracketed(f *Frontier, search record.Search) st
 	case lone != nil && lone.LoneMiss() != "":
 		return lone.LoneMiss() + "; loosen --slo, or use a faster server or shorter requests"
 	case spoiled != nil && spoiled.ClientLimited:
-		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load: run `loadcell bench` on several machines at once, each at its share of the rate",
+		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load: run `loadcell bench --shard I/N --start-at TIME` on several machines, and join their runs with `loadcell merge`",
 			spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
 	case spoiled != nil:
 		return fmt.Sprintf("two trials in a row were invalid, the last at %g requests/s: %s", spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
@@ -205,6 +207,16 @@ func (trials SearchTrials) whyNotBracketed(f *Frontier, search record.Search) st
 		return fmt.Sprintf("no rate was sustained, down to %g requests/s, where requests hardly overlap; too many miss the SLO by themselves (%s)", f.Upper.Value, f.Binding.Value)
 	}
 	return "the search did not finish: " + f.whyNotBracketed()
+}
+
+// brokenInvariant names an invariant that one of the search's whole trials broke, or is "".
+func (trials SearchTrials) brokenInvariant() string {
+	for _, t := range trials.Tried() {
+		if broken := t.Invariants.Broken(); len(broken) > 0 && t.Status == record.Complete {
+			return broken[0]
+		}
+	}
+	return ""
 }
 
 // addFrontiers judges every cell that is a search, and whether switching between them would pay.
@@ -230,6 +242,9 @@ func (s *Summary) addFrontiers(plan *record.Plan) {
 			}
 			if distinctGoodputs(trials.Votes()) == 1 {
 				doubts = append(doubts, identicalGoodputs(variant, w.Name))
+			}
+			if broken := trials.brokenInvariant(); broken != "" {
+				doubts = append(doubts, fmt.Sprintf("a trial of %s under %s broke the invariant %s", variant, w.Name, broken))
 			}
 		}
 	}

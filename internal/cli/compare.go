@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -58,9 +59,12 @@ func newCompareCommand() *cobra.Command {
 	return cmd
 }
 
+// isPath tells a run from a URL. A mistyped run in a folder that exists must not be taken for a host.
 func isPath(arg string) bool {
 	_, err := os.Stat(arg)
-	return err == nil
+	folder := filepath.Dir(arg)
+	_, folderErr := os.Stat(folder)
+	return err == nil || (folder != "." && folderErr == nil)
 }
 
 func (c *compareCommand) compareURLs(cmd *cobra.Command, plan record.Plan, urls []string) error {

@@ -45,7 +45,11 @@ func Combine(plan record.Plan, runs [2]*record.Dir, slo record.SLO, options Opti
 }
 
 func loadOf(w record.Workload) string {
-	return fmt.Sprintf("rate %g, concurrency %d, %s tokens in and %s out", w.Rate, w.Concurrency, w.InputTokens, w.OutputTokens)
+	load := fmt.Sprintf("concurrency %d", w.Concurrency)
+	if w.Rate > 0 || w.Search != nil {
+		load = fmt.Sprintf("%s arrivals at rate %g, %s", w.Arrival, w.Rate, load)
+	}
+	return fmt.Sprintf("%s, %s tokens in and %s out", load, w.InputTokens, w.OutputTokens)
 }
 
 func copyTrials(from, to *record.Dir, variant string) error {

@@ -8,14 +8,17 @@ import (
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/record"
+	"loadcell/internal/wire"
 	"loadcell/internal/workload"
 )
 
 const (
 	loneRequests = 5
 	largestBurst = 4096
-	// drainTries bounds the lone requests that wait for a server to recover.
-	drainTries = 5
+	// After drainTries lone requests a server that answers counts as drained, however
+	// slowly. One that refuses or drops them has drainPatience to recover.
+	drainTries    = 5
+	drainPatience = 2 * time.Minute
 )
 
 // search is one cell's capacity search in progress.
@@ -48,7 +51,7 @@ func (r *runner) newSearch(w record.Workload, at cell) (*search, error) {
 // isOver reports whether the trials so far leave nothing to try.
 func (s *search) isOver() bool {
 	lone := s.trials.Lone()
-	if lone == nil {
+	if lone == nil || lone.SuccessN == 0 {
 		return false
 	}
 	s.searcher.LoneE2E = max(lone.E2E.P50.Value/1000, 1e-4)
@@ -86,7 +89,7 @@ func (s *search) runOn(ctx context.Context, spec trialSpec) error {
 
 // begin measures lone requests and estimates where to start. It reports whether there is anything to search for.
 func (s *search) begin(ctx context.Context) (goOn bool, err error) {
-	if s.trials.Lone() == nil {
+	if lone := s.trials.Lone(); lone == nil || lone.SuccessN == 0 {
 		spec := s.spec
 		spec.workload, spec.role, spec.key.Step = atOnce(spec.workload, 1, loneRequests), record.RoleWarmup, len(s.trials)
 		if _, err := s.run(ctx, spec); err != nil {
@@ -122,6 +125,15 @@ func (s *search) run(ctx context.Context, spec trialSpec) (*analysis.Trial, erro
 	dir, err := s.runTrial(ctx, spec)
 	if err != nil {
 		return nil, err
+	}
+	// Idle connections would keep the descriptors that the next trial needs for its files.
+	if limit := dir.Client.DescriptorLimit; limit.Known && dir.Client.PeakInFlight+spareDescriptors > limit.Value {
+		fresh, err := wire.NewClient(spec.target.variant)
+		if err != nil {
+			return nil, &UnmeasuredError{err}
+		}
+		spec.target.client.Close()
+		spec.target.client = fresh
 	}
 	return s.add(dir)
 }
@@ -164,19 +176,23 @@ func (s *search) drain(ctx context.Context, trial *analysis.Trial) error {
 	if trial.SuccessN == trial.CohortN || s.spec.target.variant.NoProbe {
 		return nil
 	}
-	for range drainTries {
+	for try, began := 1, time.Now(); ; try++ {
 		requests, err := s.burst(ctx, 1)
 		if err != nil {
 			return err
 		}
-		if r := requests[0]; r.Success && r.CompletedS*1000 <= 2*s.trials.Lone().E2E.Max.Value {
-			break
+		switch r, enough := requests[0], try >= drainTries; {
+		case r.Success && (enough || r.CompletedS*1000 <= 2*s.trials.Lone().E2E.Max.Value):
+			return nil
+		case enough && (r.ErrorKind.Value == record.ErrConnect || time.Since(began) > drainPatience):
+			// Every later trial would fail, and pass for a limit at its rate.
+			return unmeasuredf("the server has not answered since the trial at %g requests/s (%s); see its log, and search below that with --max-rate",
+				trial.TargetRateRPS.Value, r.Error.Value)
 		}
 		if err := pause(ctx, settleTime); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 func describeVote(t *analysis.Trial) string {
