@@ -17,7 +17,9 @@ type API struct {
 	Name string
 	// root and path make the endpoint's usual path.
 	root, path string
-	encode     func(body *bodyWriter, ask Ask)
+	// embeds says that a reply is a vector, which is neither text nor a stream.
+	embeds bool
+	encode func(body *bodyWriter, ask Ask)
 	// decode reads one event's data into ev.
 	decode func(d *jx.Decoder, ev *event) error
 }
@@ -58,19 +60,29 @@ type Ask struct {
 	Dialect      record.Dialect
 	Prompt       string
 	OutputTokens int
+	// Messages, in OpenAI's chat form, take the place of Prompt when there are any.
+	Messages []json.RawMessage
+	// Fields are this request's own further fields, such as tools.
+	Fields map[string]json.RawMessage
 }
+
+// Streams reports whether replies come in pieces. If not, they have an end-to-end time only.
+func (e *Endpoint) Streams() bool { return !e.noStream && e.Generates() }
+
+// Generates reports whether replies are text, and so have a length.
+func (e *Endpoint) Generates() bool { return !e.API.embeds }
 
 // Body returns the request's JSON.
 func (e *Endpoint) Body(ask Ask) []byte {
-	body := bodyWriter{extra: e.extra}
+	body := bodyWriter{extra: e.furtherFields(ask), stream: e.Streams()}
 	body.json.Grow(len(ask.Prompt) + 256)
 	body.json.ObjStart()
 	if ask.Model != "" {
 		body.field("model", func(w *jx.Encoder) { w.Str(ask.Model) })
 	}
 	e.API.encode(&body, ask)
-	for _, name := range slices.Sorted(maps.Keys(e.extra)) {
-		if value := e.extra[name]; string(value) != "null" {
+	for _, name := range slices.Sorted(maps.Keys(body.extra)) {
+		if value := body.extra[name]; string(value) != "null" {
 			body.json.Field(name, func(w *jx.Encoder) { w.Raw(value) })
 		}
 	}
@@ -78,10 +90,24 @@ func (e *Endpoint) Body(ask Ask) []byte {
 	return body.json.Bytes()
 }
 
-// bodyWriter writes the fields that --extra-body does not replace or remove.
+// furtherFields returns a request's own fields, overlaid with --extra-body.
+func (e *Endpoint) furtherFields(ask Ask) map[string]json.RawMessage {
+	if len(ask.Fields) == 0 {
+		return e.extra
+	}
+	fields := maps.Clone(ask.Fields)
+	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+		return reservedFields[name] != "" || name == "n" || name == "stream_options"
+	})
+	maps.Copy(fields, e.extra)
+	return fields
+}
+
+// bodyWriter writes the fields that the further ones do not replace or remove.
 type bodyWriter struct {
-	json  jx.Encoder
-	extra map[string]json.RawMessage
+	json   jx.Encoder
+	extra  map[string]json.RawMessage
+	stream bool
 }
 
 func (b *bodyWriter) field(name string, value func(*jx.Encoder)) {
@@ -94,12 +120,33 @@ func (b *bodyWriter) literal(name, value string) {
 	b.field(name, func(w *jx.Encoder) { w.RawStr(value) })
 }
 
+func (b *bodyWriter) streamField() {
+	b.field("stream", func(w *jx.Encoder) { w.Bool(b.stream) })
+}
+
+// messages writes a list of messages, or else the prompt as a user's one message.
+func (b *bodyWriter) messages(name string, list []json.RawMessage, prompt string) {
+	b.field(name, func(w *jx.Encoder) {
+		w.ArrStart()
+		for _, item := range list {
+			w.Raw(item)
+		}
+		if len(list) == 0 {
+			w.Obj(func(w *jx.Encoder) {
+				w.Field("role", func(w *jx.Encoder) { w.Str("user") })
+				w.Field("content", func(w *jx.Encoder) { w.Str(prompt) })
+			})
+		}
+		w.ArrEnd()
+	})
+}
+
 // reservedFields would make the records describe another request than the one sent.
 var reservedFields = map[string]string{
 	"model":             "use --model",
 	"messages":          "the workload makes the prompts",
 	"prompt":            "the workload makes the prompts",
-	"stream":            "replies are always streamed",
+	"stream":            "replies are streamed unless --no-stream is given",
 	MaxTokens:           "use --output-tokens",
 	MaxCompletionTokens: "use --output-tokens",
 }

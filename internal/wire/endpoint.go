@@ -27,9 +27,10 @@ type Endpoint struct {
 	Header http.Header
 
 	// prefix is the escaped path that the API's paths hang from, such as "/v1".
-	prefix  string
-	extra   map[string]json.RawMessage
-	secrets []string
+	prefix   string
+	extra    map[string]json.RawMessage
+	secrets  []string
+	noStream bool
 }
 
 // vendorKeys are sent without being asked for, each to its vendor's host alone.
@@ -41,7 +42,7 @@ func NewEndpoint(variant record.Variant) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{URL: address, secrets: secretsOf(variant)}
+	e := &Endpoint{URL: address, secrets: secretsOf(variant), noStream: variant.NoStream}
 	if err := e.resolvePath(variant.API); err != nil {
 		return nil, err
 	}

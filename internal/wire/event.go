@@ -15,6 +15,9 @@ type event struct {
 	text      []byte
 	answer    bool
 	reasoning bool
+	// answerText is text without the reasoning, and is filled only under keep.
+	answerText []byte
+	keep       bool
 	// texts counts the strings that text came from, and rawText is the last of
 	// them as it stands in the event, without its quotes.
 	texts   int
@@ -96,8 +99,23 @@ func (ev *event) readText(d *jx.Decoder, flag *bool) error {
 		return err
 	}
 	*flag, ev.texts, ev.rawText = true, ev.texts+1, raw[1:len(raw)-1]
+	start := len(ev.text)
 	ev.text, err = jx.DecodeBytes(raw).StrAppend(ev.text)
+	if ev.keep && err == nil && flag == &ev.answer {
+		ev.answerText = append(ev.answerText, ev.text[start:]...)
+	}
 	return err
+}
+
+// addAnswer adds text that does not stand in the event as one string, such as a tool call.
+func (ev *event) addAnswer(text string) {
+	if text == "" {
+		return
+	}
+	ev.text, ev.answer, ev.texts, ev.rawText = append(ev.text, text...), true, ev.texts+1, nil
+	if ev.keep {
+		ev.answerText = append(ev.answerText, text...)
+	}
 }
 
 // readFailure reads an "error" value, which is null when all is well.

@@ -11,14 +11,7 @@ import (
 var chatAPI = &API{
 	Name: "chat", root: "/v1", path: "/chat/completions", decode: decodeOpenAI,
 	encode: func(body *bodyWriter, ask Ask) {
-		body.field("messages", func(w *jx.Encoder) {
-			w.Arr(func(w *jx.Encoder) {
-				w.Obj(func(w *jx.Encoder) {
-					w.Field("role", func(w *jx.Encoder) { w.Str("user") })
-					w.Field("content", func(w *jx.Encoder) { w.Str(ask.Prompt) })
-				})
-			})
-		})
+		body.messages("messages", ask.Messages, ask.Prompt)
 		encodeOpenAIOptions(body, ask)
 	},
 }
@@ -26,7 +19,7 @@ var chatAPI = &API{
 var completionsAPI = &API{
 	Name: "completions", root: "/v1", path: "/completions", decode: decodeOpenAI,
 	encode: func(body *bodyWriter, ask Ask) {
-		body.field("prompt", func(w *jx.Encoder) { w.Str(ask.Prompt) })
+		body.field("prompt", func(w *jx.Encoder) { w.Str(ask.text()) })
 		encodeOpenAIOptions(body, ask)
 	},
 }
@@ -34,8 +27,8 @@ var completionsAPI = &API{
 func encodeOpenAIOptions(body *bodyWriter, ask Ask) {
 	length := func(w *jx.Encoder) { w.Int(ask.OutputTokens) }
 	body.field(ask.Dialect.CapField, length)
-	body.literal("stream", "true")
-	if ask.Dialect.StreamUsage {
+	body.streamField()
+	if ask.Dialect.StreamUsage && body.stream {
 		body.literal("stream_options", `{"include_usage":true}`)
 	}
 	if ask.Dialect.Temperature {
@@ -140,10 +133,7 @@ func (ev *event) readFunction(d *jx.Decoder) error {
 		}
 		return d.Skip()
 	})
-	if name != "" || arguments != "" {
-		ev.text = append(append(ev.text, name...), arguments...)
-		ev.answer, ev.texts, ev.rawText = true, ev.texts+1, nil
-	}
+	ev.addAnswer(name + arguments)
 	return err
 }
 

@@ -44,7 +44,9 @@ type Reply struct {
 	Usage                                 Usage
 	OutputSHA256                          [sha256.Size]byte
 	Text                                  []byte
-	Model, Fingerprint                    string
+	// Answer is Text without the reasoning.
+	Answer             []byte
+	Model, Fingerprint string
 
 	// Status is zero when no HTTP response came.
 	Status       int
@@ -158,6 +160,9 @@ func (s *stream) event(data []byte, isError bool) {
 		return
 	}
 	if text := s.repeat.match(data); text != nil {
+		if s.keepText && s.repeat.answer {
+			s.reply.Answer = append(s.reply.Answer, text...)
+		}
 		s.chunk(text, s.repeat.answer, s.repeat.reasoning)
 		return
 	}
@@ -177,7 +182,7 @@ func (s *stream) parse(data []byte) {
 	work := scratches.Get().(*scratch)
 	defer scratches.Put(work)
 	ev := &work.event
-	*ev = event{text: ev.text[:0], identify: s.reply.Chunks == 0}
+	*ev = event{text: ev.text[:0], keep: s.keepText, identify: s.reply.Chunks == 0}
 	work.decoder.ResetBytes(data)
 	if s.api.decode(&work.decoder, ev) != nil || !atEnd(&work.decoder) {
 		if s.flushing {
@@ -200,6 +205,7 @@ func (s *stream) apply(ev *event) {
 		r.Model, r.Fingerprint = cmp.Or(ev.model, r.Model), cmp.Or(ev.fingerprint, r.Fingerprint)
 	}
 	if len(ev.text) > 0 {
+		r.Answer = append(r.Answer, ev.answerText...)
 		s.chunk(ev.text, ev.answer, ev.reasoning)
 	}
 	r.Usage.merge(ev.usage)
