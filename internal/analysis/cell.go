@@ -33,6 +33,8 @@ type Cell struct {
 	// Failure says why the cell could not be measured to its end.
 	Failure string `json:"failure,omitempty"`
 
+	// Observed lists a scenario's timers, gauges and checks.
+	Observed observations `json:"observed,omitempty"`
 	// Order has the names of Metrics as they are shown.
 	Order []string `json:"-"`
 
@@ -150,6 +152,7 @@ func (c *Cell) describe() {
 			c.medians[name] = c.spreads[name].Median
 		}
 	}
+	c.pool()
 }
 
 // show copies metrics into the summary.

@@ -22,6 +22,9 @@ type Comparison struct {
 	Workload string `json:"workload"`
 	Variant  string `json:"variant"`
 	Baseline string `json:"baseline"`
+	// Trial names the one trial that is judged against a reference, on ratios that are then bare.
+	Trial     string `json:"trial,omitempty"`
+	BareRatio bool   `json:"bare_ratio"`
 	// Interleaved is false for finished runs, where a change in the machine passes for one in the variant.
 	Interleaved bool `json:"interleaved"`
 	Identity
@@ -54,7 +57,7 @@ func (s *Summary) compareCells(base, other *Cell, names []string) (*Comparison, 
 		return !base.medians.Number(name).Known || !other.medians.Number(name).Known || (base.frontier != nil && name != MetricCapacity)
 	})
 	for _, name := range c.Order {
-		options := paired.Options{HigherIsBetter: higherIsBetter(name), SameWithin: float64(cmp.Or(s.plan.SameWithin, DefaultSameWithin)), Judged: len(c.Order)}
+		options := paired.Options{HigherIsBetter: s.higherIsBetter(name) || base.isCheck(name), SameWithin: s.sameWithin(), Judged: len(c.Order)}
 		c.Metrics[name] = &MetricRatio{
 			Result:        s.judgeMetric(base, other, name, options),
 			BaselineValue: base.medians.Number(name), VariantValue: other.medians.Number(name),
@@ -63,9 +66,11 @@ func (s *Summary) compareCells(base, other *Cell, names []string) (*Comparison, 
 	}
 	s.compareLengths(c, base, other)
 	var err error
-	c.Identity, err = identityOf(base, other)
+	c.Identity, err = identityOf(s.plan.Workload(c.Workload).Kind, base, other)
 	return c, err
 }
+
+func (s *Summary) sameWithin() float64 { return float64(cmp.Or(s.plan.SameWithin, DefaultSameWithin)) }
 
 func (s *Summary) judgeMetric(base, other *Cell, name string, options paired.Options) paired.Result {
 	switch {

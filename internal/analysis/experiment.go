@@ -12,11 +12,18 @@ func (s *Summary) judgeExperiment() error {
 	for _, w := range s.plan.Workloads {
 		cells := s.cellsOf(w)
 		s.Cells = append(s.Cells, cells...)
-		more, err := s.compareWithBaseline(cells)
+		compare := s.compareWithBaseline
+		if w.Reference != "" {
+			compare = s.compareWithReference
+		}
+		more, err := compare(w, cells)
 		if err != nil {
 			return err
 		}
 		subjects = append(subjects, more...)
+	}
+	if gate, applies := s.artifactGate(); applies {
+		s.Gates = append(s.Gates, gate)
 	}
 	for _, g := range s.plan.Gates {
 		s.Gates = append(s.Gates, s.judgeGate(g, subjects))
@@ -34,7 +41,7 @@ func (s *Summary) cellsOf(w record.Workload) (cells []*Cell) {
 		for _, t := range trials {
 			t.collectMetrics()
 			if t.Role == record.RoleMeasure || t.Role.IsSearch() {
-				t.Derived = s.derive(subject{variant: v.Name, workload: w.Name, labels: c.Labels, metrics: t.metrics}, false)
+				t.Derived = s.derive(t.subject(c.Labels), false)
 			}
 		}
 		c.frontier = s.Frontiers[w.Name][v.Name]
@@ -50,23 +57,32 @@ func (s *Summary) cellsOf(w record.Workload) (cells []*Cell) {
 }
 
 // metricsToCompare lists the usual metrics, then a cell's own, then those that the plan names.
-func (s *Summary) metricsToCompare(c *Cell) (names []string) {
-	for _, name := range slices.Concat([]string{MetricCapacity}, comparedMetrics, namedMetrics(s.plan)) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
+func (s *Summary) metricsToCompare(w record.Workload, c *Cell) []string {
+	usual, named := append([]string{MetricCapacity}, comparedMetrics...), namedMetrics(s.plan)
+	switch w.Kind {
+	case record.KindCommand:
+		usual = commandMetrics
+	case record.KindScenario:
+		usual = nil
+		for _, o := range c.Observed {
+			if o.Kind != record.Check {
+				usual = append(usual, o.Name+".p50")
+			}
 		}
+		usual = append(usual, "peak_rss_mb")
+	default:
 	}
-	return names
+	return unique(usual, named)
 }
 
 // compareWithBaseline compares one workload's cells, and returns them as the subjects of gates.
-func (s *Summary) compareWithBaseline(cells []*Cell) (subjects []subject, err error) {
+func (s *Summary) compareWithBaseline(w record.Workload, cells []*Cell) (subjects []subject, err error) {
 	base := &Cell{}
 	if i := slices.IndexFunc(cells, func(c *Cell) bool { return c.Variant == s.plan.Baseline }); i >= 0 {
 		base = cells[i]
 	}
 	for _, c := range cells {
-		names := s.metricsToCompare(c)
+		names := s.metricsToCompare(w, c)
 		of := subject{
 			variant: c.Variant, workload: c.Workload, label: s.cellName(c.Variant, c.Workload),
 			labels: c.Labels, metrics: c.medians, baseline: base.medians, isBaseline: c == base,
@@ -79,6 +95,9 @@ func (s *Summary) compareWithBaseline(cells []*Cell) (subjects []subject, err er
 		}
 		for name, value := range s.derive(of, true) {
 			c.spreads[name] = Spread{Median: value, N: c.CountedN}
+		}
+		for _, o := range c.Observed {
+			c.show(map[bool][]string{true: {o.Name}, false: {o.Name + ".p50", o.Name + ".p95"}}[o.Kind == record.Check])
 		}
 		if c.show(names); c.medians.Number(MetricReady).Known {
 			c.show([]string{"sys_used_delta_mb", MetricReady, MetricColdTTFT})

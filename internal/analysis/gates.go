@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ type subject struct {
 
 func (s *Summary) scope(of subject) formula.Scope {
 	scope := formula.Scope{Names: map[string]formula.Value{}, Metric: of.metrics.get, BaselineMetric: of.baseline.get}
-	for _, values := range []map[string]string{s.plan.Constants, of.labels} {
+	for _, values := range []map[string]string{s.plan.Constants, s.plan.Variant(of.variant).Constants, of.labels} {
 		for name, text := range values {
 			scope.Names[name] = formula.Label(text)
 		}
@@ -60,6 +61,9 @@ func (s *Summary) scope(of subject) formula.Scope {
 			if m == nil || !m.Ratio.Known {
 				return formula.Interval{}, false
 			}
+			if c.BareRatio {
+				return formula.Interval{Ratio: m.Ratio.Value, Low: m.Ratio.Value, High: m.Ratio.Value, Bounded: true}, true
+			}
 			return formula.Interval{Ratio: m.Ratio.Value, Low: m.Low.Value, High: m.High.Value, Bounded: m.Low.Known && m.High.Known}, true
 		}
 	}
@@ -71,10 +75,16 @@ func CheckExpression(plan *record.Plan, expr string) error {
 	known := formula.Known{Names: slices.AppendSeq([]string{"variant", "workload"}, maps.Keys(plan.Constants)), Metrics: MetricNames()}
 	for _, v := range plan.Variants {
 		known.Names = slices.AppendSeq(known.Names, maps.Keys(v.Labels))
+		known.Names = slices.AppendSeq(known.Names, maps.Keys(v.Constants))
+	}
+	if plan.Import != nil {
+		if names, err := regexp.Compile(plan.Import.Names); err == nil {
+			known.Names = append(known.Names, names.SubexpNames()...)
+		}
 	}
 	for _, w := range plan.Workloads {
 		known.Names = slices.AppendSeq(known.Names, maps.Keys(w.Labels))
-		known.OpenMetrics = known.OpenMetrics || w.Kind != record.KindRequests
+		known.OpenMetrics = known.OpenMetrics || w.Kind == record.KindScenario || len(w.Counters) > 0
 	}
 	for _, derived := range plan.Derive {
 		known.Metrics = append(known.Metrics, derived.Name)

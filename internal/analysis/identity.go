@@ -18,6 +18,8 @@ type Identity struct {
 	Note      string             `json:"identity_note"`
 	// Difference is the first place where they differ.
 	Difference *Difference `json:"first_difference"`
+	// Artifacts says of each of a command's files whether it is the same.
+	Artifacts map[string]bool `json:"artifacts,omitempty"`
 }
 
 // Difference is where two outputs part.
@@ -36,7 +38,10 @@ func unknownIdentity(format string, args ...any) Identity {
 	return Identity{Note: fmt.Sprintf(format, args...)}
 }
 
-func identityOf(base, other *Cell) (Identity, error) {
+func identityOf(kind record.Kind, base, other *Cell) (Identity, error) {
+	if kind == record.KindCommand {
+		return artifactIdentity(base, other)
+	}
 	baseline, err := base.identityPasses()
 	if err != nil {
 		return Identity{}, err

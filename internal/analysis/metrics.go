@@ -83,12 +83,36 @@ func (t *Trial) eachMetric(visit func(name string, figure record.Number)) {
 func (t *Trial) collectMetrics() {
 	t.metrics = Metrics{}
 	t.eachMetric(t.metrics.set)
+	if t.counters != nil {
+		for name, values := range t.counters.Series {
+			t.metrics.addSeries(name, values)
+		}
+	}
 	maps.Copy(t.metrics, t.Figures)
+}
+
+// Metric returns any of the trial's metrics by name, once its run has been summarised.
+func (t *Trial) Metric(name string) record.Number { return t.metrics.Number(name) }
+
+// Metric returns the median of any of the cell's metrics.
+func (c *Cell) Metric(name string) record.Number { return c.medians.Number(name) }
+
+// ShownMetrics lists what is worth a column for a command's trials.
+func ShownMetrics(plan *record.Plan) []string { return unique(commandMetrics, namedMetrics(plan)) }
+
+// unique joins lists, keeping the first of each name.
+func unique(lists ...[]string) (names []string) {
+	for _, name := range slices.Concat(lists...) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // MetricNames lists the metrics that a workload of requests can have.
 func MetricNames() []string {
-	names := []string{MetricReady, MetricColdTTFT, MetricCapacity}
+	names := append([]string{MetricReady, MetricColdTTFT, MetricCapacity}, commandFigures...)
 	add := func(name string, _ record.Number) { names = append(names, name) }
 	(&Trial{Score: Score{Detail: &Detail{}}}).eachMetric(add)
 	eachFigure(Capacity{}, add)
@@ -102,10 +126,16 @@ var comparedMetrics = []string{
 	"ttft_ms.p50", "ttft_ms.p95", "tpot_ms.p50", "e2e_ms.p50", "output_tokens_per_s", "slo_goodput_rps", "peak_rss_mb", "joules_per_token",
 }
 
-// higherIsBetter tells a metric's direction from its name. Most are costs.
-func higherIsBetter(name string) bool {
-	return slices.ContainsFunc([]string{"per_s", "_rps", "pass_", "success", "hit_rate", "throughput", "sustained", "feasible", "available"},
-		func(part string) bool { return strings.Contains(name, part) })
+// higherIsBetter tells a metric's direction. All are costs but rates, pass rates and formulas that say otherwise.
+func (s *Summary) higherIsBetter(name string) bool {
+	if i := slices.IndexFunc(s.plan.Derive, func(f record.Formula) bool { return f.Name == name }); i >= 0 {
+		return s.plan.Derive[i].HigherIsBetter
+	}
+	if name == "sys_available_min_mb" || name == "prefix_hit_rate" || strings.HasPrefix(name, "pass_") || strings.HasSuffix(name, ".pass_rate") {
+		return true
+	}
+	base, _, _ := strings.Cut(name, ".")
+	return strings.HasSuffix(base, "_per_s") || strings.HasSuffix(base, "_rps") || slices.Contains([]string{"success_n", "sustained", "feasible", "valid"}, base)
 }
 
 func isLatency(name string) bool { return strings.Contains(name, "_ms.") }

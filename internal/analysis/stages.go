@@ -42,11 +42,11 @@ func (t *Trial) judgeWatch(timeline *Timeline) {
 	case record.Failed:
 		t.invalidate("%s", t.Record.Error)
 	case record.Running:
-		t.invalidate("the watch did not finish: loadcell was killed, or is still running")
+		t.invalidate("it did not finish: loadcell was killed, or is still running")
 	case record.Interrupted:
-		t.invalidate("the watch was interrupted")
+		t.invalidate("it was interrupted")
 	}
-	if t.TargetExit != nil && len(t.Record.Stages) > 0 {
+	if t.TargetExit != nil && (len(t.Record.Stages) > 0 || t.Record.Kind != record.KindWatch) {
 		t.invalidate("%s", t.TargetExit)
 	} else if t.TargetExit != nil {
 		t.warn("%s", t.TargetExit)
@@ -69,8 +69,11 @@ func (t *Trial) stagesUsage() (all record.Usage) {
 
 func (t *Trial) addStages(timeline *Timeline, end float64) {
 	ran, delay := t.Record.Stages, t.Record.DelayS
-	if len(ran) == 0 {
+	if len(ran) == 0 && t.Record.Kind == record.KindWatch {
 		t.addStage(timeline, record.Stage{Name: "all", EndS: record.Some(end)}, end)
+		return
+	}
+	if len(ran) == 0 {
 		return
 	}
 	if delay > 0 {

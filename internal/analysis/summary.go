@@ -35,6 +35,9 @@ type Summary struct {
 	// JudgedLater says that the run is judged by other rules than it was started with.
 	JudgedLater bool `json:"judged_later"`
 
+	// Skipped are the directories that an import left out.
+	Skipped []record.Skipped `json:"skipped,omitempty"`
+
 	Gates       []Gate                          `json:"gates"`
 	Comparisons []*Comparison                   `json:"comparisons"`
 	Switching   *Switching                      `json:"switching"`
@@ -79,6 +82,9 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 		Warnings: append([]string{}, plan.Notes...), Inconclusive: []string{}, Unmeasured: []string{},
 		Gates: []Gate{}, Comparisons: []*Comparison{}, Frontiers: map[string]map[string]*Frontier{}, Cells: []*Cell{}, Trials: []*Trial{},
 		plan: plan, byCell: map[[2]string][]*Trial{},
+	}
+	for _, skipped := range plan.Skipped {
+		s.Skipped, s.Warnings = append(s.Skipped, skipped), append(s.Warnings, skipped.Name+" is skipped: "+skipped.Reason)
 	}
 	if len(trials) == 0 {
 		s.Unmeasured = append(s.Unmeasured, "the run has no trial: it was stopped before the load began")

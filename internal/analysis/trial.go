@@ -11,6 +11,7 @@ import (
 // Trial is one trial's entry in a summary.
 type Trial struct {
 	Dir      string        `json:"dir"`
+	Name     string        `json:"name,omitempty"`
 	Variant  string        `json:"variant"`
 	Workload string        `json:"workload"`
 	Round    int           `json:"round"`
@@ -34,8 +35,10 @@ type Trial struct {
 	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
 	ReadyS record.Number `json:"ready_s,omitzero"`
 	// Figures are the metrics of a trial that is not one of requests, and Derived those of the plan's formulas.
-	Figures Metrics `json:"metrics,omitempty"`
-	Derived Metrics `json:"derived,omitempty"`
+	Figures   Metrics             `json:"metrics,omitempty"`
+	Derived   Metrics             `json:"derived,omitempty"`
+	Artifacts map[string]Artifact `json:"artifacts,omitempty"`
+	Labels    map[string]string   `json:"labels,omitempty"`
 	// LeftOut says why the trial does not count toward its cell: its role, or what spoiled it.
 	LeftOut string `json:"left_out,omitempty"`
 
@@ -50,6 +53,8 @@ type Trial struct {
 	// sequence is its place in the run, and metrics all its figures by name.
 	sequence int
 	metrics  Metrics
+	counters *Counters
+	observed observations
 }
 
 // ScoreTrial derives a trial's figures from its directory.
@@ -61,15 +66,22 @@ func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
 	t := &Trial{
 		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
 		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
-		dir: dir, ReadyS: dir.ReadyS, StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
+		dir: dir, Name: dir.Trial.Name, ReadyS: dir.ReadyS, StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
 	}
-	if dir.Kind == record.KindWatch {
+	if dir.Kind != record.KindRequests {
 		t.judgeWatch(timeline)
-	} else if err := t.judgeRequests(dir, slo, timeline); err != nil {
-		return nil, err
+	}
+	switch {
+	case dir.Kind == record.KindRequests:
+		err = t.judgeRequests(dir, slo, timeline)
+	case dir.Role == record.RoleCold:
+	case dir.Kind == record.KindCommand:
+		t.judgeCommand()
+	case dir.Kind == record.KindScenario:
+		err = t.judgeScenario()
 	}
 	t.Phase, t.Config, t.Repetition, t.Role = dir.Workload, dir.Variant, dir.Round, dir.Role
-	return t, nil
+	return t, err
 }
 
 func (t *Trial) judgeRequests(dir *record.TrialDir, slo record.SLO, timeline *Timeline) error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -31,6 +32,9 @@ func newRunCommand() *cobra.Command {
 			}
 			if err := cmp.Or(rounds.applyTo(cmd, &plan), flags.applyTo(cmd, &plan)); err != nil {
 				return err
+			}
+			if len(plan.Variants) == 0 {
+				return fmt.Errorf("%s has no variants to run; it is for `loadcell import DIR --experiment`", args[0])
 			}
 			if !dryRun {
 				return runPlan(cmd, plan, &flags)

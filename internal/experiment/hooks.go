@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -30,6 +31,9 @@ func (r *runner) commandContext(variant record.Variant, w record.Workload) comma
 	for _, labels := range []map[string]string{variant.Labels, w.Labels, {"variant": variant.Name, "workload": w.Name}} {
 		maps.Copy(c.values, labels)
 	}
+	if r.provider != nil {
+		c.values["scratch"], c.values["provider"] = r.scratch, r.provider.URL
+	}
 	for _, env := range []map[string]string{r.plan.Env, variant.Env, w.Env} {
 		maps.Copy(c.env, env)
 	}
@@ -38,7 +42,7 @@ func (r *runner) commandContext(variant record.Variant, w record.Workload) comma
 
 // at adds what is known once a variant is being started.
 func (c commands) at(t *target, round int) commands {
-	c.values["url"], c.values["round"] = t.variant.URL, strconv.Itoa(round)
+	c.values["url"], c.values["round"], c.values["state"] = t.variant.URL, strconv.Itoa(round), cmp.Or(t.state, c.values["scratch"])
 	if t.port != 0 {
 		c.values["port"] = strconv.Itoa(t.port)
 	} else if address, err := wire.ParseURL(t.variant.URL); err == nil {

@@ -68,6 +68,21 @@ func (rec *recording) start(sources []sample.Source, sink sample.Sink) {
 	rec.sampler = sample.Start(rec.origin, rec.every, sources, sink)
 }
 
+// openLog opens a further log of the trial. Any failure to write it stops the trial.
+func openLog[T any](rec *recording, name string) (add func(T), end func()) {
+	fail := func(err error) { rec.stop(StorageError(err)) }
+	log, err := record.OpenLog[T](rec.dir.File(name), fail)
+	if err != nil {
+		fail(err)
+		return func(T) {}, func() {}
+	}
+	return log.Add, func() {
+		if err := log.Close(); err != nil {
+			fail(err)
+		}
+	}
+}
+
 // since returns a time on the trial's clock.
 func (rec *recording) since(t time.Time) float64 {
 	return float64(t.Sub(rec.origin).Microseconds()) / 1e6

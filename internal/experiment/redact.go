@@ -15,11 +15,13 @@ func redact(plan record.Plan) record.Plan {
 	for i, variant := range plan.Variants {
 		v := wire.Redact(variant)
 		v.MetricsURL, v.Serve, v.Hooks = wire.RedactURL(v.MetricsURL), wire.RedactCommand(v.Serve), redactHooks(v.Hooks)
+		v.Args = wire.RedactCommand(v.Args)
 		plan.Variants[i] = v
 	}
 	for i := range plan.Workloads {
 		w := &plan.Workloads[i]
 		w.Profile, w.Stages, w.Hooks = wire.RedactCommand(w.Profile), slices.Clone(w.Stages), redactHooks(w.Hooks)
+		w.Command = wire.RedactCommand(w.Command)
 		for j, stage := range w.Stages {
 			w.Stages[j].Command = wire.RedactCommand(stage.Command)
 		}

@@ -22,6 +22,7 @@ const (
 	identityPrompts, identityTokens = 6, 128
 	// futileMakeUps in a row that are disturbed too show that more would be.
 	futileMakeUps = 2
+	warmupName    = "Warm-up"
 )
 
 // Steps that keep the prompts of a round's other trials apart from those that are measured.
@@ -86,8 +87,15 @@ func (r *runner) runRound(ctx context.Context, w record.Workload, round int) (di
 
 // measure runs one trial of any kind of workload.
 func (r *runner) measure(ctx context.Context, spec trialSpec) error {
-	_, err := r.runTrial(ctx, spec)
-	return err
+	switch spec.workload.Kind {
+	case record.KindCommand:
+		return r.runCommand(ctx, spec)
+	case record.KindScenario:
+		return r.runScenario(ctx, spec)
+	default:
+		_, err := r.runTrial(ctx, spec)
+		return err
+	}
 }
 
 func (r *runner) roundName(round int) string {
@@ -99,6 +107,8 @@ func (r *runner) roundName(round int) string {
 
 func (r *runner) announce(variant record.Variant, w record.Workload, what string) {
 	switch {
+	case w.Kind == record.KindScenario && r.plan.KeepRunning && what != warmupName:
+		// Single samples come too fast to be worth a line each.
 	case len(r.plan.Workloads) > 1:
 		r.watcher.Say(fmt.Sprintf("%s: %s under %s", what, variant.Name, w.Name))
 	case r.plan.Rounds > 0:
@@ -112,7 +122,7 @@ func (r *runner) prepare(ctx context.Context, variant record.Variant, w record.W
 	if len(r.history.find(at, record.RoleWarmup, 0)) > 0 {
 		return nil
 	}
-	r.announce(variant, w, "Warm-up")
+	r.announce(variant, w, warmupName)
 	return r.visit(ctx, variant, w, 0, func(spec trialSpec) error {
 		if err := r.checkIdentity(ctx, spec); err != nil {
 			return err

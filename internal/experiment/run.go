@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"loadcell/internal/record"
+	"loadcell/internal/sim"
 )
 
 // Options are the parts of a run that are not its plan.
@@ -72,6 +73,9 @@ type runner struct {
 	// running has the variants that are up, and dead the cells that have failed.
 	running map[string]*target
 	dead    map[cell]bool
+	// scratch and provider are set for an experiment from a file.
+	scratch  string
+	provider *sim.Provider
 }
 
 // cell is a variant under a workload.
@@ -106,6 +110,11 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 }
 
 func (r *runner) run(ctx context.Context) error {
+	removeWorkspace, err := r.openWorkspace()
+	if err != nil {
+		return err
+	}
+	defer removeWorkspace()
 	teardown, err := r.setUp(ctx, "the experiment", r.plan.Hooks, r.commandContext(record.Variant{}, record.Workload{}))
 	defer teardown()
 	defer r.stopAll()
@@ -117,6 +126,9 @@ func (r *runner) run(ctx context.Context) error {
 			err = r.runSearches(ctx, w)
 		default:
 			err = r.runRounds(ctx, w)
+		}
+		for _, t := range r.running {
+			r.endSession(t)
 		}
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -37,7 +38,7 @@ func (r *runner) bringUp(ctx context.Context, variant record.Variant, spec trial
 		return t, t.locate(ctx)
 	}
 	rec, err := r.beginTrial(ctx, record.Trial{
-		Variant: variant.Name, Workload: spec.workload.Name, Round: spec.key.Round, Step: coldStep, Role: record.RoleCold, Concurrency: 1, Requests: 1,
+		Variant: variant.Name, Workload: spec.workload.Name, Round: spec.key.Round, Step: coldStep, Role: record.RoleCold, Kind: spec.workload.Kind, Concurrency: 1, Requests: 1,
 	})
 	if err != nil {
 		return nil, err
@@ -53,6 +54,7 @@ func (r *runner) stop(variant string) {
 		return
 	}
 	delete(r.running, variant)
+	r.endSession(t)
 	if t.client != nil {
 		t.client.Close()
 	}
@@ -61,6 +63,9 @@ func (r *runner) stop(variant string) {
 	}
 	if t.teardown != nil {
 		t.teardown()
+	}
+	if t.state != "" {
+		_ = os.RemoveAll(t.state)
 	}
 }
 
@@ -108,12 +113,12 @@ func (c *coldStart) run() error {
 	var last func(*record.Trial)
 	began, err := c.launch()
 	if err == nil {
-		stopSampling := c.sampleTree()
+		sampler, _ := rec.sampleOwn(t.sampledPID())
 		if err = t.awaitReady(rec.ctx); err == nil {
 			readyS = record.Some(time.Since(began).Seconds())
 			last, err = c.firstRequest()
 		}
-		stopSampling()
+		sampler.Stop()
 	}
 	if err != nil && rec.ctx.Err() == nil {
 		rec.stop(&UnmeasuredError{t.explain(err)})
@@ -130,6 +135,9 @@ func (c *coldStart) launch() (began time.Time, err error) {
 	t := c.spec.target
 	if t.port, err = launch.FreePort(); err != nil {
 		return began, err
+	}
+	if t.state, err = os.MkdirTemp(c.runner.scratch, "state-"); err != nil {
+		return began, StorageError(err)
 	}
 	commands := c.runner.commandContext(t.variant, c.spec.workload)
 	commands.values["port"] = strconv.Itoa(t.port)
@@ -162,18 +170,6 @@ func (c *coldStart) launch() (began time.Time, err error) {
 	return t.tree.Started(), nil
 }
 
-// sampleTree samples the server while it loads.
-func (c *coldStart) sampleTree() (stop func()) {
-	var sources []sample.Source
-	if t := c.spec.target; t.tree != nil && !t.variant.NoSample {
-		// It fails only if the server has ended already, which awaitReady then says.
-		if source, err := sample.Process(t.pid); err == nil {
-			sources = append(sources, source)
-		}
-	}
-	return sample.Start(c.rec.origin, c.rec.every, sources, &ownSink{logs: c.rec.logs}).Stop
-}
-
 // firstRequest sends the first request that the server sees, ahead of any probe.
 func (c *coldStart) firstRequest() (func(*record.Trial), error) {
 	spec, ctx := c.spec, c.rec.ctx
@@ -198,6 +194,14 @@ func (c *coldStart) firstRequest() (func(*record.Trial), error) {
 	return func(t *record.Trial) {
 		t.Server, t.Transport, t.SentN = spec.server, spec.target.client.Transport, record.Some(driver.Sent())
 	}, err
+}
+
+// sampledPID is the server that loadcell has started, if it is to be sampled; otherwise 0.
+func (t *target) sampledPID() int {
+	if t.tree == nil || t.variant.NoSample {
+		return 0
+	}
+	return t.tree.PID()
 }
 
 // awaitReady polls until the server answers. With no path given, any answer to

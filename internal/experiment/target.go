@@ -23,11 +23,14 @@ type target struct {
 	// client is nil for a variant without a URL.
 	client *wire.Client
 	// pid is the root of the process tree or of the container, or 0.
-	pid int
+	pid     int
+	session *session
 
 	// The rest is for a variant that loadcell starts.
-	tree     *launch.Tree
-	port     int
+	tree *launch.Tree
+	port int
+	// state is a directory that lasts as long as this start.
+	state    string
 	logPath  string
 	teardown func()
 	// baselineMB is the host's used memory before the start.

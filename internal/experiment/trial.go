@@ -21,15 +21,21 @@ type trialSpec struct {
 	role     record.Role
 }
 
-func (s trialSpec) record() record.Trial {
-	w, client := s.workload, s.target.client
+// header is the start of trial.json for a trial of any kind.
+func (s trialSpec) header() record.Trial {
 	return record.Trial{
-		Variant: s.target.variant.Name, Workload: w.Name, Round: s.key.Round, Step: s.key.Step, Role: s.role, BaselineUsedMB: s.target.baselineMB,
-		TargetRateRPS: record.Number{Value: w.Rate, Known: w.Rate > 0}, Concurrency: w.Concurrency,
-		WarmupS: w.Warmup.Seconds(), WindowS: record.Number{Value: w.Duration.Seconds(), Known: w.Requests == 0}, Requests: w.Requests,
-		ExactOutput: !w.NaturalOutput && s.server.NaturalOutput == "",
-		Transport:   client.Transport, TransportReason: client.Reason, Server: s.server,
+		Kind: s.workload.Kind, Variant: s.target.variant.Name, Workload: s.workload.Name,
+		Round: s.key.Round, Step: s.key.Step, Role: s.role, BaselineUsedMB: s.target.baselineMB,
 	}
+}
+
+func (s trialSpec) record() record.Trial {
+	t, w, client := s.header(), s.workload, s.target.client
+	t.TargetRateRPS, t.Concurrency, t.Requests = record.Number{Value: w.Rate, Known: w.Rate > 0}, w.Concurrency, w.Requests
+	t.WarmupS, t.WindowS = w.Warmup.Seconds(), record.Number{Value: w.Duration.Seconds(), Known: w.Requests == 0}
+	t.ExactOutput = !w.NaturalOutput && s.server.NaturalOutput == ""
+	t.Transport, t.TransportReason, t.Server = client.Transport, client.Reason, s.server
+	return t
 }
 
 // runTrial measures one trial of requests into a directory of its own.
@@ -50,7 +56,10 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 		return nil, err
 	}
 	load := newLoad(spec, rec.logs, rec.stop)
-	closeOutputs := keepOutputs(spec, rec, load.Trial)
+	closeOutputs := func() {}
+	if spec.role == record.RoleIdentity {
+		load.KeepOutput, closeOutputs = openLog[record.Output](rec, record.OutputsFile)
+	}
 	rec.start(spec.target.sources(ctx, rec.logs.Note), rec.logs)
 	load.Origin, load.SleepUntil = rec.origin, wake.SleepUntil
 	var progress sync.WaitGroup
@@ -75,25 +84,6 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 			t.Status, t.StoppedS = record.StoppedEarly, record.Some(stoppedS)
 		}
 	})
-}
-
-// keepOutputs makes an identity pass write its texts, and returns the function that ends that.
-func keepOutputs(spec trialSpec, rec *recording, driver *drive.Trial) (end func()) {
-	if spec.role != record.RoleIdentity {
-		return func() {}
-	}
-	fail := func(err error) { rec.stop(StorageError(err)) }
-	outputs, err := record.OpenLog[record.Output](rec.dir.File(record.OutputsFile), fail)
-	if err != nil {
-		fail(err)
-		return func() {}
-	}
-	driver.KeepOutput = outputs.Add
-	return func() {
-		if err := outputs.Close(); err != nil {
-			fail(err)
-		}
-	}
 }
 
 // failOnExit fails a trial if a server that loadcell started ends before the trial has.

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -18,7 +17,6 @@ import (
 
 	"loadcell/internal/launch"
 	"loadcell/internal/record"
-	"loadcell/internal/sample"
 )
 
 const (
@@ -142,15 +140,11 @@ func (w *watch) runStage(slug string, planned record.PlannedStage) bool {
 
 // follow samples and profiles a stage's job to its end.
 func (w *watch) follow(job *launch.Job, slug string, stage *record.Stage) {
-	own := &ownSink{logs: w.logs}
-	var sources []sample.Source
-	if w.target.pid == 0 {
-		// It fails only if the job has ended already, and then the system's account is all there is.
-		if source, err := sample.Process(job.PID()); err == nil {
-			sources = append(sources, source)
-		}
+	ownPID := job.PID()
+	if w.target.pid != 0 {
+		ownPID = 0
 	}
-	sampler := sample.Start(w.origin, w.every, sources, own)
+	sampler, own := w.sampleOwn(ownPID)
 	stopProfiler := w.profile(slug, stage.Name, cmp.Or(w.target.pid, job.PID()))
 	select {
 	case <-job.Done():
@@ -165,29 +159,7 @@ func (w *watch) follow(job *launch.Job, slug string, stage *record.Stage) {
 		stage.Usage = exit.Usage
 	}
 	if exit.Status != 0 {
-		stage.Failure = "it " + exit.String()
-	}
-	if killed := exit.Status == 128+int(syscall.SIGKILL); killed && strings.Contains(own.exitText, "memory") {
-		stage.Failure += "; " + own.exitText
-	}
-}
-
-// ownSink takes the samples of a stage's own processes, whose end is no news.
-type ownSink struct {
-	logs     *record.TrialLogs
-	exitText string
-}
-
-func (s *ownSink) Sample(sample record.Sample) {
-	sample.Baseline = false
-	s.logs.Sample(sample)
-}
-
-func (s *ownSink) Note(note record.Note) {
-	if note.Kind == record.NoteTargetExited {
-		s.exitText = note.Text
-	} else {
-		s.logs.Note(note)
+		stage.Failure = "it " + exit.String() + own.causeOf(exit)
 	}
 }
 

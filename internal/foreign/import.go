@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"loadcell/internal/record"
@@ -18,6 +20,8 @@ type Imported struct {
 	// Format names what was read.
 	Format string
 	Trials []ImportedTrial
+	// plan is the experiment that the results were read by, if there is one.
+	plan *record.Plan
 }
 
 // ImportedTrial is the content of one trial's directory.
@@ -27,6 +31,9 @@ type ImportedTrial struct {
 	Samples  []record.Sample
 	Marks    []record.Mark
 	Notes    []record.Note
+	// Files are copied from the directory FilesIn to the trial's artifacts.
+	Files   []string
+	FilesIn string
 }
 
 // Inputs names the files of an import.
@@ -73,10 +80,11 @@ func headOf(path string) ([]byte, error) {
 
 // Plan returns a plan that names the import's variants and workloads.
 func (im *Imported) Plan() record.Plan {
-	plan := record.Plan{Command: "import", ImportedFrom: im.Format}
+	plan := *cmp.Or(im.plan, &record.Plan{})
+	plan.Command, plan.ImportedFrom = "import", im.Format
 	for _, t := range im.Trials {
 		if !slices.ContainsFunc(plan.Variants, func(v record.Variant) bool { return v.Name == t.Variant }) {
-			plan.Variants = append(plan.Variants, record.Variant{Name: t.Variant, Model: t.Server.Model})
+			plan.Variants = append(plan.Variants, record.Variant{Name: t.Variant, Model: t.Server.Model, Labels: labelsOfVariant(im.Trials, t.Variant)})
 		}
 		if !slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Name == t.Workload }) {
 			plan.Workloads = append(plan.Workloads, record.Workload{Name: t.Workload, Kind: t.Kind})
@@ -101,11 +109,45 @@ func (im *Imported) Write(dir *record.Dir) error {
 		addAll(logs.Samples, t.Samples)
 		addAll(logs.Marks, t.Marks)
 		addAll(logs.Notes, t.Notes)
-		if err := cmp.Or(logs.Close(), trial.Save()); err != nil {
+		if err := cmp.Or(logs.Close(), t.copyFiles(trial), trial.Save()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// labelsOfVariant returns the labels on which all of a variant's trials agree.
+func labelsOfVariant(trials []ImportedTrial, variant string) (labels map[string]string) {
+	for _, t := range trials {
+		if t.Variant == variant && labels == nil {
+			labels = maps.Clone(t.Labels)
+		} else if t.Variant == variant {
+			maps.DeleteFunc(labels, func(name, value string) bool { return t.Labels[name] != value })
+		}
+	}
+	return labels
+}
+
+func (t *ImportedTrial) copyFiles(trial *record.TrialDir) error {
+	for _, name := range t.Files {
+		to := trial.File(filepath.Join(record.ArtifactsDir, name))
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o777), copyFile(filepath.Join(t.FilesIn, name), to)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return record.WriteFile(to, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
 }
 
 func addAll[T any](log *record.Log[T], lines []T) {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"loadcell/internal/analysis"
 	"loadcell/internal/record"
 )
 
@@ -23,7 +24,7 @@ func readExpression(plan *record.Plan, v *value) (string, error) {
 	if expr == "" {
 		return "", problemAt(v.Line, "the expression is empty")
 	}
-	if err := checkExpression(plan, expr); err != nil {
+	if err := analysis.CheckExpression(plan, expr); err != nil {
 		return "", problemAt(v.Line, "%v", err)
 	}
 	return expr, nil
@@ -37,13 +38,33 @@ func readDerive(plan *record.Plan, v *value) error {
 		if !formulaName.MatchString(f.name) {
 			return problemAt(f.line, "%q cannot name a metric; use letters, digits and _, starting with a letter", f.name)
 		}
-		expr, err := readExpression(plan, f.value)
+		derived, err := readFormula(plan, f)
 		if err != nil {
 			return within(f.line, f.name, err)
 		}
-		plan.Derive = append(plan.Derive, record.Formula{Name: f.name, Expr: expr})
+		plan.Derive = append(plan.Derive, derived)
 	}
 	return nil
+}
+
+func readFormula(plan *record.Plan, f field) (derived record.Formula, err error) {
+	if derived.Name = f.name; f.value.kind != mapping {
+		derived.Expr, err = readExpression(plan, f.value)
+		return derived, err
+	}
+	if err = formulaKeys(plan, &derived).apply(f.value, scope{room: new(maxExpanded)}); err == nil && derived.Expr == "" {
+		err = problemAt(f.line, "it needs expr, its expression")
+	}
+	return derived, err
+}
+
+func formulaKeys(plan *record.Plan, derived *record.Formula) table {
+	flags := newFlags()
+	flags.BoolVar(&derived.HigherIsBetter, "higher-is-better", false, "a comparison calls a rise better, not worse")
+	return append(table{{"expr", "the Starlark expression", expressionShape, func(v *value, _ scope) (err error) {
+		derived.Expr, err = readExpression(plan, v)
+		return err
+	}}}, flagKeys(flags)...)
 }
 
 func readGates(plan *record.Plan, v *value) error {

@@ -72,8 +72,10 @@ func (d *planDraft) keys() table {
 			d.workloads, d.workloadCount, err = readEntries(v, "workload")
 			return err
 		}},
-	}, flagKeys(flags), hookKeys(&p.Hooks, "the whole experiment"), table{
+	}, flagKeys(flags), hookKeys(&p.Hooks, "the whole experiment"), constantKeys(&p.Constants, &p.Notes), table{
+		importKey(p),
 		// Read last, by readJudgements, since they name what the rest defines.
+		{name: "reference", usage: referenceUsage, shape: anyOf(textShape, mapOf(textShape))},
 		{name: "derive", usage: "new metrics by name, each a Starlark expression", shape: deriveShape()},
 		{name: "gates", usage: "Starlark conditions by name, which decide the exit status", shape: mapOf(ref("gate"))},
 	})
@@ -89,7 +91,9 @@ func read(data []byte, dir string) (record.Plan, error) {
 		return record.Plan{}, root.want("a mapping with variants, as in variants: {a: localhost:8000}")
 	}
 	d, file := newPlanDraft(), scope{values: map[string]string{here: dir}, room: new(maxExpanded)}
-	if err := d.keys().apply(root, file); err != nil {
+	whole := file
+	whole.later = []string{scratch}
+	if err := d.keys().apply(root, whole); err != nil {
 		return record.Plan{}, err
 	}
 	if err := d.check(); err != nil {
@@ -98,7 +102,10 @@ func read(data []byte, dir string) (record.Plan, error) {
 	if err := d.readMembers(file); err != nil {
 		return record.Plan{}, err
 	}
-	if err := d.readJudgements(root); err != nil {
+	if _, given := root.find("sample_every"); !given && d.plan.KeepRunning && d.has(record.KindScenario) {
+		d.plan.SampleEvery = scenarioSampleEvery
+	}
+	if err := d.readJudgements(root, file); err != nil {
 		return record.Plan{}, err
 	}
 	return d.plan, nil
@@ -107,7 +114,7 @@ func read(data []byte, dir string) (record.Plan, error) {
 // check words its errors with flags, for blame to find their lines.
 func (d *planDraft) check() error {
 	switch p := d.plan; {
-	case d.variants == nil:
+	case d.variants == nil && p.Import == nil:
 		return errors.New("the experiment needs variants, as in variants: {a: localhost:8000}")
 	case d.variantCount*d.workloadCount > maxCells:
 		return fmt.Errorf("--variants times --workloads is over the limit of %d cells; shorten a matrix, or split the experiment", maxCells)
@@ -136,11 +143,23 @@ func (d *planDraft) readMembers(file scope) error {
 	}
 	offerLabels(variants, workloads, whyNot)
 	offerLabels(workloads, variants, "")
-	if d.plan.Variants, err = readEach(variants, readVariant); err != nil {
+	if d.plan.Workloads, err = readEach(workloads, readWorkload); err != nil {
 		return err
 	}
-	d.plan.Workloads, err = readEach(workloads, readWorkload)
-	return err
+	for i, w := range d.plan.Workloads {
+		if w.Kind == record.KindCommand && w.Command == nil && d.plan.Import == nil {
+			return problemAt(workloads[i].line, "%s has no command", workloads[i])
+		}
+	}
+	needsServer := d.has(record.KindRequests) || d.has(record.KindScenario)
+	if d.plan.Variants, err = readEach(variants, func(m member) (record.Variant, error) { return readVariant(m, needsServer, &d.plan.Notes) }); err != nil {
+		return err
+	}
+	return blame(expandCases(&d.plan), &value{}, workloads[0].line)
+}
+
+func (d *planDraft) has(kind record.Kind) bool {
+	return slices.ContainsFunc(d.plan.Workloads, func(w record.Workload) bool { return w.Kind == kind })
 }
 
 func readEach[T any](members []member, read func(member) (T, error)) (all []T, err error) {
@@ -154,15 +173,24 @@ func readEach[T any](members []member, read func(member) (T, error)) (all []T, e
 }
 
 // readJudgements settles the baseline, and reads derive and gates.
-func (d *planDraft) readJudgements(root *value) error {
+func (d *planDraft) readJudgements(root *value, file scope) error {
 	names := make([]string, len(d.plan.Variants))
 	for i, v := range d.plan.Variants {
 		names[i] = v.Name
 	}
-	if f, given := root.find("baseline"); !given {
+	baseline, hasBaseline := root.find("baseline")
+	switch reference, hasReference := root.find("reference"); {
+	case hasReference && hasBaseline:
+		return problemAt(reference.line, "give baseline or reference, not both")
+	case hasReference:
+		if err := readReference(&d.plan, reference.value, file); err != nil {
+			return within(reference.line, "reference", err)
+		}
+	case len(names) == 0: // an import finds its variants
+	case !hasBaseline:
 		d.plan.Baseline = names[0]
-	} else if !slices.Contains(names, d.plan.Baseline) {
-		return problemAt(f.line, "baseline: no variant is called %q; %s", d.plan.Baseline, advice(d.plan.Baseline, names))
+	case !slices.Contains(names, d.plan.Baseline):
+		return problemAt(baseline.line, "baseline: no variant is called %q; %s", d.plan.Baseline, advice(d.plan.Baseline, names))
 	}
 	if f, given := root.find("derive"); given {
 		if err := readDerive(&d.plan, f.value); err != nil {

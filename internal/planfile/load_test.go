@@ -137,7 +137,6 @@ var shapeMistakes = map[string]string{
 	"variants: {}":                  "1: variants: give at least one variant",
 	"variants: [a]":                 "1: variants: want a mapping",
 	"variants: {a: 8000}":           `1: variant "a": want a URL`,
-	"variants: {a: {model: m}}":     `1: variant "a": give url`,
 	"variants: {a: {serve: []}}":    `1: variant "a": serve: the command is empty`,
 	"variants:\n a:\n  serv: x":     `3: variant "a": unknown key "serv"; did you mean "serve"?`,
 	one + "round: 3":                `2: unknown key "round"; did you mean "rounds"?`,
@@ -162,6 +161,7 @@ var shapeMistakes = map[string]string{
 }
 
 var otherMistakes = map[string]string{
+	"variants: {a: {model: m}}":  `1: variant "a": give url`,
 	"# nothing":                  "1: the file is empty",
 	one + "a: [\n":               "3: not valid YAML",
 	one + "\nb: \xff":            "3: not valid YAML",

@@ -56,7 +56,7 @@ func named(s schema) schema {
 }
 
 func deriveShape() schema {
-	s := mapOf(expressionShape)
+	s := mapOf(anyOf(expressionShape, formulaKeys(nil, &record.Formula{}).schema()))
 	s.PropertyNames = &schema{Pattern: formulaName.String()}
 	return s
 }
@@ -86,7 +86,6 @@ func (t table) schema() schema {
 // types; ranges, placeholders and conflicts between settings are left to Load.
 func Schema() ([]byte, error) {
 	variant := newVariantDraft("").keys().schema()
-	variant.AnyOf = requiring("url", "serve")
 	workload := anyOf(schema{Type: []kind{nothing}})
 	for _, sort := range workloadKinds {
 		own, _ := sort.draft("")
@@ -100,7 +99,7 @@ func Schema() ([]byte, error) {
 	gate.OneOf = requiring(conditionKeys...)
 
 	root := newPlanDraft().keys().schema()
-	root.Dialect, root.Title, root.Required = "http://json-schema.org/draft-07/schema#", "loadcell experiment", []string{"variants"}
+	root.Dialect, root.Title, root.AnyOf = "http://json-schema.org/draft-07/schema#", "loadcell experiment", requiring("variants", "import")
 	root.Definitions = map[string]schema{"variant": anyOf(textShape, variant), "workload": workload, "gate": anyOf(expressionShape, gate)}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)

@@ -11,12 +11,13 @@ import (
 )
 
 const (
-	here = "here"
-	port = "port"
+	here    = "here"
+	port    = "port"
+	scratch = "scratch"
 )
 
 // runnerNames are the placeholders that only the runner can fill.
-var runnerNames = []string{port, "url", "variant", "workload", "round"}
+var runnerNames = []string{port, "url", "variant", "workload", "round", "state", "provider", scratch}
 
 // scope is what the placeholders of a setting may name.
 type scope struct {

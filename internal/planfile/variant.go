@@ -22,11 +22,12 @@ const (
 type variantDraft struct {
 	settings *experiment.VariantSettings
 	// own has what no flag sets, and the URLs with their {port} unfilled.
-	own record.Variant
+	own   record.Variant
+	notes []string
 }
 
 func newVariantDraft(name string) *variantDraft {
-	return &variantDraft{experiment.NewVariantSettings(name), record.Variant{ReadyTimeout: defaultReadyTimeout}}
+	return &variantDraft{settings: experiment.NewVariantSettings(name), own: record.Variant{ReadyTimeout: defaultReadyTimeout}}
 }
 
 func (d *variantDraft) keys() table {
@@ -36,7 +37,13 @@ func (d *variantDraft) keys() table {
 	keys := slices.Concat(table{
 		{"url", "the server's address (default " + defaultURL + ", with serve)", textShape, readURL(&d.own.URL)},
 		commandKey("serve", "the command that starts the server, as text or a list of words; {port} is a free port", &d.own.Serve),
-	}, flagKeys(own, d.settings.Flags), hookKeys(&d.own.Hooks, "each time that the variant is up"), memberKeys)
+		{"args", "words that are added to the command of a command workload", anyOf(textShape, listOf(scalarShape)), func(v *value, s scope) (err error) {
+			if v.Value != "" || len(v.items) > 0 {
+				d.own.Args, err = s.command(v)
+			}
+			return err
+		}},
+	}, flagKeys(own, d.settings.Flags), hookKeys(&d.own.Hooks, "each time that the variant is up"), constantKeys(&d.own.Constants, &d.notes), memberKeys)
 	metrics := &keys[keys.index("metrics_url")]
 	metrics.shape, metrics.read = textShape, readURL(&d.own.MetricsURL)
 	return keys
@@ -55,7 +62,8 @@ func readURL(url *string) func(*value, scope) error {
 // withAnyPort makes a URL that can be checked before its port is known.
 func withAnyPort(url string) string { return launch.FillText(url, map[string]string{port: "1"}) }
 
-func readVariant(m member) (v record.Variant, err error) {
+// readVariant reads a variant, which needs a server unless it only runs commands.
+func readVariant(m member, needsServer bool, notes *[]string) (v record.Variant, err error) {
 	d := newVariantDraft(m.name)
 	switch m.kind {
 	case text:
@@ -68,10 +76,13 @@ func readVariant(m member) (v record.Variant, err error) {
 	if err != nil {
 		return v, err
 	}
-	if err = d.check(); err == nil {
+	if !needsServer && d.own.URL == "" && d.own.Serve == nil {
+		v, err = d.settings.ResolveSampling()
+		v.Hooks, v.Args, v.Constants = d.own.Hooks, d.own.Args, d.own.Constants
+	} else if err = d.check(); err == nil {
 		v, err = d.resolve()
 	}
-	v.Labels = m.labels
+	v.Labels, *notes = m.labels, append(*notes, d.notes...)
 	line := m.line
 	if err != nil && strings.HasPrefix(err.Error(), "the URL") {
 		line = m.lineOf("url", line)
@@ -116,5 +127,6 @@ func (d *variantDraft) resolve() (record.Variant, error) {
 	v, err := d.settings.Resolve(withAnyPort(own.URL))
 	v.URL, v.MetricsURL, v.Hooks = own.URL, own.MetricsURL, own.Hooks
 	v.Serve, v.Ready, v.ReadyTimeout = own.Serve, own.Ready, own.ReadyTimeout
+	v.Args, v.Constants = own.Args, own.Constants
 	return v, err
 }

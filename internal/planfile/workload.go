@@ -16,6 +16,11 @@ type workloadKind struct {
 }
 
 var workloadKinds = []workloadKind{
+	{"scenario", draftScenario},
+	{"command", draftCommand},
+	// Imported runs need no command.
+	{"artifacts", draftCommand},
+	{"counters", draftCommand},
 	{"", draftRequests},
 }
 

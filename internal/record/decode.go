@@ -122,6 +122,15 @@ func (d *requestDecoder) optionalField(key []byte, r *Request) (err error) { //n
 		r.Status, err = d.count(key)
 	case "index":
 		r.Index, err = value(d.count(key))
+	case "class":
+		r.Class, err = value(d.text(key))
+	case "conversation":
+		if d.json.Next() != jx.Number {
+			return d.json.Skip() // other tools name theirs
+		}
+		r.Conversation, err = d.count(key)
+	case "turn":
+		r.Turn, err = d.count(key)
 	case "hidden_tokens":
 		r.HiddenTokens, err = value(d.count(key))
 	case "shared_chunks":

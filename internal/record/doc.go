@@ -18,6 +18,7 @@ const (
 	MarksFile        = "marks.jsonl"
 	OutputsFile      = "outputs.jsonl"
 	ObservationsFile = "observations.jsonl"
+	ScratchDir       = "scratch"
 	HooksLog         = "hooks.log"
 	DiscardedDir     = "discarded"
 	lockFile         = ".lock"

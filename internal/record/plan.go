@@ -75,6 +75,8 @@ type Hooks struct {
 type Formula struct {
 	Name string `json:"name"`
 	Expr string `json:"expr"`
+	// HigherIsBetter is for comparisons; by default a metric is a cost.
+	HigherIsBetter bool `json:"higher_is_better,omitempty"`
 }
 
 // Gate is a Starlark condition that decides the exit status. With When, it binds only where that holds.
@@ -110,10 +112,12 @@ type Variant struct {
 	CACert    string   `json:"ca_cert,omitempty"`
 	Insecure  bool     `json:"insecure,omitempty"`
 	Transport string   `json:"transport,omitempty"`
-	NoProbe   bool     `json:"no_probe,omitempty"`
-	PID       int      `json:"pid,omitempty"`
-	Process   string   `json:"process,omitempty"`
-	Container string   `json:"container,omitempty"`
+	// NoStream asks for whole replies, which have an E2E time only.
+	NoStream  bool   `json:"no_stream,omitempty"`
+	NoProbe   bool   `json:"no_probe,omitempty"`
+	PID       int    `json:"pid,omitempty"`
+	Process   string `json:"process,omitempty"`
+	Container string `json:"container,omitempty"`
 	// GPUs is nvidia-smi's list of the devices to sample; empty for all.
 	GPUs       string `json:"gpus,omitempty"`
 	MetricsURL string `json:"metrics_url,omitempty"`
@@ -121,6 +125,8 @@ type Variant struct {
 
 	// Args are added to the command of a command workload.
 	Args []string `json:"args,omitempty"`
+	// Constants are values that formulas and gates can name, for this variant.
+	Constants map[string]string `json:"constants,omitempty"`
 	// FromRun is the finished run that the variant's trials were copied from.
 	FromRun string `json:"from_run,omitempty"`
 	// Serve is the command that starts the server, where {port} is a free port.
@@ -206,7 +212,7 @@ type PlannedStage struct {
 
 // Compares reports whether the plan has something to compare.
 func (p *Plan) Compares() bool {
-	return p.HasReferences() || (p.Baseline != "" && (len(p.Variants) > 1 || p.Import != nil))
+	return p.HasReferences() || p.Import != nil || (p.Baseline != "" && len(p.Variants) > 1)
 }
 
 // HasReferences reports whether trials are judged singly, each against its workload's reference.

@@ -29,6 +29,10 @@ func IsRefusal(kind ErrorKind, status int) bool {
 type Request struct {
 	ID    string `json:"id"`
 	Index int    `json:"index"`
+	// Class is the request's part of a mix. Conversation and Turn count from 0, where there are conversations.
+	Class        string `json:"class,omitempty"`
+	Conversation Count  `json:"conversation,omitzero"`
+	Turn         Count  `json:"turn,omitzero"`
 
 	ScheduledS   Number  `json:"scheduled_s"`
 	AdmittedS    float64 `json:"admitted_s"`

@@ -1,5 +1,7 @@
 package record
 
+import "fmt"
+
 // Role says why a trial was run.
 type Role string
 
@@ -66,6 +68,11 @@ type Trial struct {
 	Requests int    `json:"requests,omitempty"`
 	// ExactOutput says that every reply must be as long as was asked.
 	ExactOutput bool `json:"exact_output"`
+	// Unstreamed says that replies came whole, so that they have neither TTFT nor TPOT.
+	Unstreamed bool `json:"unstreamed,omitempty"`
+	// Untimed says that the requests were imported without their send times. All
+	// then count, and WindowS, if it is known, is how long they took together.
+	Untimed bool `json:"untimed,omitempty"`
 	// Transport is "kernel" or "portable", and TransportReason why it is not "kernel".
 	Transport       string `json:"transport,omitempty"`
 	TransportReason string `json:"transport_reason,omitempty"`
@@ -101,6 +108,11 @@ type Trial struct {
 	Client Client `json:"client,omitzero"`
 }
 
+// TrialName is what a reference calls a measured trial. Rounds are named from 1.
+func TrialName(variant, workload string, round int) string {
+	return fmt.Sprintf("%s-%s-%d", variant, workload, round+1)
+}
+
 // Server is what is known of the server before the load, mostly from the probe.
 type Server struct {
 	Model       string  `json:"model,omitempty"`
@@ -109,6 +121,8 @@ type Server struct {
 	// NaturalOutput says why output lengths cannot be made exact, if so.
 	NaturalOutput string      `json:"natural_output,omitempty"`
 	Calibration   Calibration `json:"calibration,omitzero"`
+	// CutsAt is the length to which the probe saw the server cut a prompt, if it did.
+	CutsAt int `json:"cuts_at,omitempty"`
 	// SharedCalibration, when set, is another variant's, by which the prompts were made.
 	SharedCalibration *Calibration `json:"shared_calibration,omitempty"`
 	// Notes are what else the probe found that a reader of the figures should know.

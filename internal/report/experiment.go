@@ -19,6 +19,7 @@ import (
 var metricLabels = map[string]string{
 	"ttft_ms.p50": "TTFT median, ms", "ttft_ms.p95": "TTFT p95, ms", "tpot_ms.p50": "TPOT median, ms", "e2e_ms.p50": "E2E median, ms",
 	"output_tokens_per_s": "output tokens/s", "slo_goodput_rps": "goodput, requests/s", "peak_rss_mb": "peak memory, MB",
+	"wall_s": "wall time, s", "cpu_s": "CPU time, s", "energy_j": "energy, J",
 	"joules_per_token": "joules per token", "sys_used_delta_mb": "host memory added, MB",
 	analysis.MetricReady: "time to ready, s", analysis.MetricColdTTFT: "cold TTFT, ms", analysis.MetricCapacity: "capacity, requests/s",
 }

@@ -24,6 +24,9 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 	}
 	for _, workload := range plan.Workloads {
 		switch {
+		case workload.Reference != "":
+		case workload.Kind == record.KindScenario:
+			p.scenario(summary, workload)
 		case workload.Search != nil:
 			p.searches(summary, workload)
 		case hasRounds(plan):
@@ -31,6 +34,9 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		default:
 			p.singleTrials(summary, workload)
 		}
+	}
+	if plan.HasReferences() {
+		p.singles(summary)
 	}
 	if summary.Switching != nil {
 		p.field("Switching", "%s", describeSwitching(summary.Switching, plan))

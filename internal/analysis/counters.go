@@ -1,0 +1,140 @@
+package analysis
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-faster/jx"
+
+	"loadcell/internal/record"
+)
+
+// Counters is what a program wrote about its own run.
+type Counters struct {
+	Numbers Metrics
+	Series  map[string][]float64
+	Texts   map[string]string
+}
+
+// NewCounters returns an empty set.
+func NewCounters() *Counters {
+	return &Counters{Numbers: Metrics{}, Series: map[string][]float64{}, Texts: map[string]string{}}
+}
+
+var counterLine = regexp.MustCompile(`^([A-Za-z_][\w.-]*)\s*=(.*)$`)
+
+// Read adds a file of key=value lines, or a JSON object. A key's last value
+// counts, and a line that is not key=value is the program's other output.
+func (c *Counters) Read(path string) error {
+	data, err := record.ReadText(path, 4*record.MaxLineBytes)
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+		if err := jx.DecodeBytes(data).Validate(); err != nil {
+			_, err = record.ReadJSON[struct{}](path) // for the line
+			return cmp.Or(err, fmt.Errorf("%s is not one JSON object", path))
+		}
+		return c.readJSON(jx.DecodeBytes(data), "")
+	}
+	found := false
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
+		if match := counterLine.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
+			if found, err = true, c.readValue(match[1], strings.Trim(match[2], " \t\"")); err != nil {
+				return fmt.Errorf("%s:%d: %w", path, i+1, err)
+			}
+		}
+	}
+	if !found {
+		return fmt.Errorf("%s has no key=value line, and is not a JSON object", path)
+	}
+	return nil
+}
+
+func (c *Counters) forget(name string) {
+	delete(c.Numbers, name)
+	delete(c.Series, name)
+	delete(c.Texts, name)
+}
+
+func (c *Counters) readValue(name, text string) error {
+	c.forget(name)
+	var values []float64
+	var words []string
+	for item := range strings.SplitSeq(strings.TrimSuffix(text, ","), ",") {
+		item = strings.TrimSpace(item)
+		if value, err := strconv.ParseFloat(item, 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
+			values = append(values, value)
+		} else if text != "" {
+			words = append(words, item)
+		}
+	}
+	switch {
+	case len(words) > 0 && len(values) > 0:
+		return fmt.Errorf("%s is a list of numbers, but has %.40q in it", name, words[0])
+	case len(words) > 0:
+		c.Texts[name] = text
+	case len(values) == 1:
+		// A list may have one item, so it is both.
+		c.Numbers[name], c.Series[name] = values[0], values
+	default:
+		c.Series[name] = values
+	}
+	return nil
+}
+
+// readJSON reads JSON that is known to be valid. Nested keys are joined with dots.
+func (c *Counters) readJSON(d *jx.Decoder, name string) (err error) {
+	c.forget(name)
+	switch d.Next() {
+	case jx.Object:
+		return d.Obj(func(d *jx.Decoder, key string) error { return c.readJSON(d, strings.TrimPrefix(name+"."+key, ".")) })
+	case jx.Number:
+		c.Numbers[name], err = d.Float64()
+	case jx.Bool:
+		var flag bool
+		flag, err = d.Bool()
+		c.Numbers[name] = map[bool]float64{true: 1}[flag]
+	case jx.String:
+		text, err := d.Str()
+		if c.readValue(name, text) != nil {
+			c.Texts[name] = text
+		}
+		return err
+	case jx.Array:
+		values, allNumbers := []float64{}, true
+		err = d.Arr(func(d *jx.Decoder) error {
+			if allNumbers = allNumbers && d.Next() == jx.Number; !allNumbers {
+				return d.Skip()
+			}
+			value, err := d.Float64()
+			values = append(values, value)
+			return err
+		})
+		if allNumbers {
+			c.Series[name] = values
+		}
+	default:
+		return d.Skip()
+	}
+	return err
+}
+
+// addSeries adds the metrics of a series, such as name.p95. An empty one has a count and a sum, and no more.
+func (m Metrics) addSeries(name string, values []float64) {
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	m[name+".count"], m[name+".sum"] = float64(len(values)), sum
+	s := Describe(slices.Clone(values))
+	for part, value := range map[string]record.Number{"min": s.Min, "mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max} {
+		m.set(name+"."+part, value)
+	}
+}
