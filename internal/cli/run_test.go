@@ -68,14 +68,11 @@ gates:
 `+tinyRounds)).wantStatus(exitGateFailed)
 	summary := readSummary[analysis.Summary](t, run)
 	wantGateVerdicts(t, summary, analysis.Fail, analysis.Pass, analysis.Pass, analysis.Inconclusive, analysis.Inconclusive)
-	var starts, order []string
+	byRole := map[record.Role][]string{}
 	for _, trial := range readTrials(t, run) {
-		if trial.Role == record.RoleCold {
-			starts = append(starts, trial.Variant)
-		} else if trial.Role == record.RoleMeasure {
-			order = append(order, trial.Variant)
-		}
+		byRole[trial.Role] = append(byRole[trial.Role], trial.Variant)
 	}
+	starts, order := byRole[record.RoleCold], byRole[record.RoleMeasure]
 	if len(starts) != 3 || !slices.Equal(order[:6], []string{"old", "twin", "other", "twin", "other", "old"}) {
 		t.Errorf("started %v and measured %v, want one start each and a turning order", starts, order)
 	}
