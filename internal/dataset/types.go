@@ -41,7 +41,7 @@ type File struct {
 	Notes []string
 
 	// rows starts on the text of a prompt file.
-	rows func(*source, *tally) (nextPrompt, error)
+	rows func(*source, *tally) nextPrompt
 }
 
 // Arrival is one request of a trace.

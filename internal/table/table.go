@@ -24,7 +24,16 @@ type Reader struct {
 	csv    *csv.Reader
 	budget *io.LimitedReader
 	closer io.Closer
+	// line is where the last row began.
+	line int
 }
+
+// Separators are the marks that may part cells. Commas come last, since they
+// are also decimal marks and punctuation.
+const Separators = "\t;|,"
+
+// OneColumn is the separator for a table whose rows are not to be cut.
+const OneColumn = '\x1f'
 
 // Open starts reading a file, which must be closed.
 func Open(path string) (*Reader, error) {
@@ -42,8 +51,13 @@ func New(path string, text io.Reader) *Reader {
 	const headBytes = 32 << 10
 	buffered := bufio.NewReaderSize(text, headBytes)
 	head, _ := buffered.Peek(headBytes) // an error comes again when the rows are read
-	r := &Reader{path: path, budget: &io.LimitedReader{R: buffered}}
-	r.csv = newCSV(r.budget, separatorOf(head))
+	return NewSeparated(path, buffered, separatorOf(head))
+}
+
+// NewSeparated is New for a table whose separator is known.
+func NewSeparated(path string, text io.Reader, separator rune) *Reader {
+	r := &Reader{path: path, budget: &io.LimitedReader{R: text}}
+	r.csv = newCSV(r.budget, separator)
 	return r
 }
 
@@ -54,10 +68,10 @@ func newCSV(text io.Reader, separator rune) *csv.Reader {
 }
 
 // separatorOf picks the separator that cuts the most rows into one same number
-// of cells. Commas come last, since they are also decimal marks and punctuation.
+// of cells.
 func separatorOf(head []byte) rune {
 	best, most := ',', 0
-	for _, separator := range "\t;|," {
+	for _, separator := range Separators {
 		reader, rowsOfWidth := newCSV(bytes.NewReader(head), separator), map[int]int{}
 		for {
 			cells, err := reader.Read()
@@ -85,13 +99,16 @@ func (r *Reader) Next() (Row, error) {
 	for {
 		r.budget.N = record.MaxLineBytes
 		cells, err := r.csv.Read()
-		row := Row{Cells: cells, path: r.path, decimalComma: r.csv.Comma != ','}
+		row := Row{Cells: cells, Line: r.line + 1, path: r.path, decimalComma: r.csv.Comma != ','}
 		if broken, ok := errors.AsType[*csv.ParseError](err); ok {
 			row.Line = broken.StartLine
 			err = row.Errorf("%v; a cell with a quote in it must be in quotes, with its own quotes doubled", broken.Err)
 		} else if err == nil {
 			row.Line, _ = r.csv.FieldPos(0)
+		} else if !errors.Is(err, io.EOF) {
+			err = row.Errorf("%v", err)
 		}
+		r.line = row.Line
 		if r.budget.N == 0 {
 			return row, row.Errorf("the row is over the limit of %d MiB", record.MaxLineBytes>>20)
 		}
@@ -124,6 +141,14 @@ func (r Row) Width() int {
 	return width
 }
 
+// Cell returns a cell without the space around it; one beyond the row is empty.
+func (r Row) Cell(column int) string {
+	if column < 0 || column >= len(r.Cells) {
+		return ""
+	}
+	return strings.TrimSpace(r.Cells[column])
+}
+
 // HasNumber reports whether any cell is a number, as none of a title or header is.
 func (r Row) HasNumber() bool {
 	for i := range r.Cells {
@@ -139,10 +164,10 @@ var thousands = regexp.MustCompile(`^[1-9]\d{0,2},\d{3}$`)
 
 // Number reads a cell, which name describes in an error. An empty one is missing.
 func (r Row) Number(column int, name string) (record.Number, error) {
-	if column >= len(r.Cells) || strings.TrimSpace(r.Cells[column]) == "" {
+	text := r.Cell(column)
+	if text == "" {
 		return record.Number{}, nil
 	}
-	text := strings.TrimSpace(r.Cells[column])
 	if thousands.MatchString(text) {
 		return record.Number{}, r.Errorf("%s is %q, whose comma may mark decimals or thousands; save the file with decimal points and no thousands separators", name, text)
 	}

@@ -1,0 +1,238 @@
+package dataset
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The keys or columns that may hold each part of a row, the preferred first.
+var (
+	promptKeys = []string{"prompt", "text_input", "question", "instruction", "query", "text", "input"}
+	lengthKeys = []string{"max_completion_tokens", "max_tokens", "max_output_tokens", "max_new_tokens", "output_length", "output_tokens", "output_len", "output_tokens_count"}
+	passedKeys = []string{"tools", "tool_choice", "response_format"}
+)
+
+var errNoPrompt = errors.New(`the row has no prompt; it needs "prompt", "messages", "conversations" or a batch "body", or in a trace "timestamp", "input_length" and "output_length"`)
+
+// object is a JSON object whose members are removed as they are used.
+type object map[string]json.RawMessage
+
+func parseObject(raw json.RawMessage, name string) (object, error) {
+	var o object
+	if json.Unmarshal(raw, &o) != nil || o == nil {
+		return nil, fmt.Errorf("%s must be a JSON object, not %.40q", name, raw)
+	}
+	return o, nil
+}
+
+// find returns the first of names that is present and not null, in the
+// object's own spelling.
+func (o object) find(names ...string) (key string, found bool) {
+	for _, name := range names {
+		if value, ok := o[name]; ok && string(value) != "null" {
+			return name, true
+		}
+		for other, value := range o {
+			if strings.EqualFold(strings.TrimSpace(other), name) && string(value) != "null" && (!found || other < key) {
+				key, found = other, true
+			}
+		}
+		if found {
+			break
+		}
+	}
+	return key, found
+}
+
+func (o object) has(names ...string) bool {
+	_, found := o.find(names...)
+	return found
+}
+
+// take removes and returns what find finds; the value is nil if that is nothing.
+func (o object) take(names ...string) (key string, value json.RawMessage) {
+	key, found := o.find(names...)
+	if found {
+		value = o[key]
+		delete(o, key)
+	}
+	return key, value
+}
+
+// ignoreRest notes the members that nothing has taken, other than a row's id.
+func (o object) ignoreRest(passed *tally) {
+	delete(o, "id")
+	for _, key := range slices.Sorted(maps.Keys(o)) {
+		if string(o[key]) != "null" {
+			passed.ignore(key)
+		}
+	}
+}
+
+func parseString(raw json.RawMessage, name string) (string, error) {
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		return "", fmt.Errorf("%q must be a string, not %.40q", name, raw)
+	}
+	return text, nil
+}
+
+// numberText returns a number as it is written, in quotes or not.
+func numberText(raw json.RawMessage) string { return strings.Trim(string(raw), `"`) }
+
+func parseTokens(raw json.RawMessage, name string) (int, error) {
+	value, err := strconv.ParseFloat(numberText(raw), 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s must be a number of tokens, not %.40q", name, raw)
+	}
+	return tokenCount(value, name)
+}
+
+// openJSON tells the JSON formats apart by the first row.
+func (f *File) openJSON(src *source) error {
+	stream := newJSONStream(src)
+	raw, err := stream.next()
+	if errors.Is(err, io.EOF) {
+		return src.at(1, nothingUsable("prompts", nil))
+	} else if err != nil {
+		return err
+	}
+	first, _ := parseObject(raw, "") // a row of another kind is judged when it is read
+	switch {
+	case first.has(conversationKeys...):
+		f.Format = FormatShareGPT
+	case isBatch(first):
+		f.Format = FormatBatch
+	case !first.has("messages") && !first.has(promptKeys...) && first.has("input_length", "output_length", "hash_ids"):
+		return f.readMooncake(stream, raw)
+	case stream.inArray:
+		f.Format = FormatJSON
+	default:
+		f.Format = FormatJSONL
+	}
+	if key, timed := first.find("timestamp"); timed {
+		f.Notes = append(f.Notes, fmt.Sprintf("the rows have prompts of their own, so the file is not a trace and %q is not replayed", key))
+	}
+	f.rows = jsonPrompts
+	return nil
+}
+
+func jsonPrompts(src *source, passed *tally) nextPrompt {
+	stream := newJSONStream(src)
+	return func() (Prompt, error) {
+		for {
+			raw, err := stream.next()
+			if err != nil {
+				return Prompt{}, err
+			}
+			row := jsonRow{Prompt: Prompt{Line: stream.line}, passed: passed, ifEmpty: emptyPrompt}
+			if err := row.read(raw); err != nil {
+				return Prompt{}, stream.fault(err)
+			}
+			if len(row.Messages) > 0 || strings.TrimSpace(row.Text) != "" {
+				return row.Prompt, nil
+			}
+			passed.add(row.ifEmpty, row.Line)
+		}
+	}
+}
+
+// jsonRow is a prompt that is being read.
+type jsonRow struct {
+	Prompt
+	passed *tally
+	// ifEmpty says why the row is left out, should it have nothing to send.
+	ifEmpty remark
+}
+
+func (r *jsonRow) read(raw json.RawMessage) (err error) {
+	if raw[0] == '"' {
+		r.Text, err = parseString(raw, "prompt")
+		return err
+	}
+	o, err := parseObject(raw, "a row")
+	if err != nil {
+		return err
+	}
+	if isBatch(o) {
+		return r.readBatch(o)
+	}
+	if err := r.takeRequest(o); err != nil {
+		return err
+	}
+	for _, name := range passedKeys {
+		if _, value := o.take(name); value != nil {
+			r.pass(name, value)
+		}
+	}
+	o.ignoreRest(r.passed)
+	return nil
+}
+
+func (r *jsonRow) pass(name string, value json.RawMessage) {
+	if r.Fields == nil {
+		r.Fields = map[string]json.RawMessage{}
+	}
+	r.Fields[name] = value
+}
+
+// takeRequest takes what is to be sent, and the cap on the reply.
+func (r *jsonRow) takeRequest(o object) (err error) {
+	if key, value := o.take(lengthKeys...); value != nil {
+		if r.OutputTokens, err = parseTokens(value, key); err != nil {
+			return err
+		}
+	}
+	if key, value := o.take(conversationKeys...); value != nil {
+		return r.readShareGPT(value, key, o)
+	}
+	if key, value := o.take("messages"); value != nil {
+		return r.readMessages(value, key)
+	}
+	key, value := o.take(promptKeys...)
+	if value == nil {
+		return errNoPrompt
+	}
+	if value[0] == '[' {
+		return r.readMessages(value, key)
+	}
+	if r.Text, err = parseString(value, key); err != nil || !strings.EqualFold(key, "instruction") {
+		return err
+	}
+	if key, value = o.take("input"); value != nil {
+		input, err := parseString(value, key)
+		r.Text = withInput(r.Text, input)
+		return err
+	}
+	return nil
+}
+
+// withInput joins the two halves of a prompt in Alpaca's layout.
+func withInput(instruction, input string) string {
+	if input == "" {
+		return instruction
+	}
+	return instruction + "\n\n" + input
+}
+
+func (r *jsonRow) readMessages(raw json.RawMessage, name string) error {
+	if json.Unmarshal(raw, &r.Messages) != nil {
+		return fmt.Errorf("%q must be an array of chat messages, not %.40q", name, raw)
+	}
+	for i, message := range r.Messages {
+		var header struct{ Role string }
+		if json.Unmarshal(message, &header) != nil || header.Role == "" {
+			return fmt.Errorf(`item %d of %q must be a chat message, an object with a "role"; give several prompts a row each`, i+1, name)
+		}
+		if i == len(r.Messages)-1 && header.Role == "assistant" {
+			r.passed.add(endsWithReply, r.Line)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package dataset
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"loadcell/internal/record"
+)
+
+// headBytes is how much text a format is recognised from.
+const headBytes = 256 << 10
+
+var (
+	errTooLong = fmt.Errorf("the row is over the limit of %d MiB", record.MaxLineBytes>>20)
+	errNotUTF8 = errors.New("the text is not UTF-8; save the file as UTF-8")
+)
+
+// source is a file's text, unpacked and decoded.
+type source struct {
+	path string
+	file *os.File
+	text *bufio.Reader
+	// taken counts the bytes that Read has given.
+	taken int64
+}
+
+func openSource(path string) (*source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{path: path, file: file}
+	stored := bufio.NewReaderSize(file, 64<<10)
+	var plain io.Reader = stored
+	if magic, _ := stored.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		unpacked, err := gzip.NewReader(stored)
+		if err != nil {
+			return nil, errors.Join(s.at(1, damagedGzip(err)), file.Close())
+		}
+		plain = gzipText{unpacked}
+	}
+	s.text = bufio.NewReaderSize(record.Text(plain), headBytes)
+	return s, nil
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.text.Read(p)
+	s.taken += int64(n)
+	return n, err
+}
+
+// at gives an error its file and line.
+func (s *source) at(line int, err error) error { return fmt.Errorf("%s:%d: %w", s.path, line, err) }
+
+// head returns the start of the text and leaves it unread.
+func (s *source) head() ([]byte, error) {
+	head, err := s.text.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, s.at(1+bytes.Count(head, newline), err)
+	}
+	return head, nil
+}
+
+var newline = []byte("\n")
+
+// gzipText names the cause of its errors, which would pass for those of the text.
+type gzipText struct{ unpacked io.Reader }
+
+func (g gzipText) Read(p []byte) (int, error) {
+	n, err := g.unpacked.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damagedGzip(err)
+	}
+	return n, err
+}
+
+func damagedGzip(cause error) error {
+	return fmt.Errorf("the gzip file is cut short or damaged (%s); copy it again", cause.Error())
+}
+
+// describe fills in what identifies a file on disk.
+func describe(path string) (*File, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s: is a directory; name one file of prompts or one trace", path)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s: is a pipe or device, which cannot be read again for each trial; save it to a file", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.LimitReader(file, 1<<20)); err != nil {
+		return nil, err
+	}
+	return &File{Path: path, Bytes: info.Size(), HeadSHA256: hex.EncodeToString(hash.Sum(nil))}, nil
+}
