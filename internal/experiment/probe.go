@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,9 +39,13 @@ type prober struct {
 // probe returns the model, the request fields that the server takes, whether
 // replies can be made exactly as long as asked, and how it counts prompts.
 func (r *runner) probe(ctx context.Context, t *target, w record.Workload) (record.Server, error) {
+	api := t.client.Endpoint.API
 	p := &prober{
 		client: t.client, workload: w, nonce: r.probeNonce + " " + t.variant.Name + " " + w.Name,
-		server: record.Server{Model: t.variant.Model, Dialect: wire.DefaultDialect(!w.NaturalOutput)},
+		server: record.Server{Model: t.variant.Model, Dialect: api.Dialect(!w.NaturalOutput)},
+	}
+	if !w.NaturalOutput {
+		p.server.NaturalOutput = api.Inexact
 	}
 	if t.variant.NoProbe {
 		return p.server, nil
@@ -83,14 +86,28 @@ func (p *prober) run(ctx context.Context) error {
 		return p.failure(reply)
 	}
 	p.server.Fingerprint = reply.Fingerprint
-	if reply = p.findCap(ctx, reply); reply.ErrorKind != "" {
-		return unmeasuredf("%s takes no limit on a reply's length, as max_tokens or max_completion_tokens; see the server's settings", p.client.Endpoint)
+	if p.client.Endpoint.Generates() {
+		if reply = p.findCap(ctx, reply); reply.ErrorKind != "" {
+			return unmeasuredf("%s takes no limit on a reply's length, as %s; see the server's settings", p.client.Endpoint, p.capNames())
+		}
+		p.findExactness(ctx, reply)
 	}
-	p.findExactness(ctx, reply)
-	if reply.Usage.Input.Value == 0 {
+	if reply.Usage.Input.Value == 0 || p.workload.InputTokens == (record.Length{}) {
 		return nil
 	}
 	return p.calibrate(ctx)
+}
+
+// hasTwoCaps reports whether servers of this API differ in the cap's name, as those of chat and completions do.
+func (p *prober) hasTwoCaps() bool {
+	return p.client.Endpoint.Generates() && p.client.Endpoint.API.Inexact == ""
+}
+
+func (p *prober) capNames() string {
+	if p.hasTwoCaps() {
+		return wire.MaxTokens + " or " + wire.MaxCompletionTokens
+	}
+	return p.server.Dialect.CapField
 }
 
 func (p *prober) note(format string, args ...any) {
@@ -151,7 +168,7 @@ func (p *prober) negotiate(ctx context.Context) *wire.Reply {
 		switch {
 		case dialect.IgnoreEOS && names("ignore_eos"):
 			dialect.IgnoreEOS = false
-		case dialect.CapField == wire.MaxTokens && names(wire.MaxCompletionTokens):
+		case p.hasTwoCaps() && dialect.CapField == wire.MaxTokens && names(wire.MaxCompletionTokens):
 			dialect.CapField = wire.MaxCompletionTokens
 		case dialect.StreamUsage && (names("stream_options") || names("include_usage")):
 			dialect.StreamUsage = false
@@ -190,7 +207,7 @@ func overran(reply *wire.Reply) bool {
 
 // findCap tries the cap's other name when the first was ignored.
 func (p *prober) findCap(ctx context.Context, reply *wire.Reply) *wire.Reply {
-	if !overran(reply) {
+	if !overran(reply) || !p.hasTwoCaps() {
 		return reply
 	}
 	p.server.Dialect.CapField = wire.MaxCompletionTokens
@@ -207,10 +224,13 @@ func (p *prober) findExactness(ctx context.Context, reply *wire.Reply) {
 	case p.workload.NaturalOutput:
 	case overran(reply):
 		p.server.NaturalOutput = "the server ignores the cap on a reply's length"
+	case p.server.NaturalOutput != "": // the API itself has no way
 	case !dialect.IgnoreEOS:
 		p.server.NaturalOutput = "the server rejects ignore_eos"
 	case reply.Fingerprint == "fp_ollama": // it passes the test below with any model that talks at length
-		dialect.IgnoreEOS, p.server.NaturalOutput = false, "Ollama cannot be made to ignore the end of a reply"
+		dialect.IgnoreEOS, p.server.NaturalOutput = false, wire.OllamaInexact
+	case !p.client.Endpoint.Streams() && !reply.Usage.Output.Known:
+		p.server.NaturalOutput = "the server does not count the tokens of a reply that is not streamed"
 	case outputTokens(reply) == probeTokens:
 	default:
 		dialect.MinTokens = true
@@ -219,53 +239,4 @@ func (p *prober) findExactness(ctx context.Context, reply *wire.Reply) {
 			p.server.NaturalOutput = fmt.Sprintf("the server gave %d tokens when told to give %d", outputTokens(reply), probeTokens)
 		}
 	}
-}
-
-// calibrate fits a line to the server's counts of two short prompts, then tries
-// the workload's longest, which also shows at once whether that fits the context.
-func (p *prober) calibrate(ctx context.Context) error {
-	longest := max(p.workload.InputTokens.High, int(p.workload.InputTokens.Mean))
-	shortWords, mediumWords := 10, min(max(longest/2, 22), 410)
-	short, err := p.count(ctx, shortWords)
-	if err != nil {
-		return err
-	}
-	medium, err := p.count(ctx, mediumWords)
-	if err != nil {
-		return err
-	}
-	if short == 0 || medium <= short {
-		p.note("the server counts %d tokens for a prompt of %d words and %d for one of %d, so prompts are not calibrated", short, shortWords, medium, mediumWords)
-		return nil
-	}
-	fit := func(words, tokens int) record.Calibration {
-		perWord := float64(tokens-short) / float64(words-shortWords)
-		return record.Calibration{PerWord: perWord, Overhead: float64(short) - perWord*float64(shortWords)}
-	}
-	p.server.Calibration = fit(mediumWords, medium)
-	longWords := workload.WordsFor(longest, p.server.Calibration)
-	if longWords <= mediumWords {
-		return nil
-	}
-	long, err := p.count(ctx, longWords)
-	// A count that falls short of an exact fit, or far short of any, is a prompt
-	// that the server cut. Fitting it would hide the cut from the trial.
-	perWord := p.server.Calibration.PerWord
-	if cut := long < longest && (perWord == math.Trunc(perWord) || float64(long) < 0.95*float64(longest)); err == nil && !cut {
-		p.server.Calibration = fit(longWords, long)
-	}
-	return err
-}
-
-// count returns the server's count for a prompt of that many words.
-func (p *prober) count(ctx context.Context, words int) (int, error) {
-	tokens := 1
-	if !p.server.Dialect.IgnoreEOS {
-		tokens = probeTokens // hosted reasoning models refuse a cap of one
-	}
-	reply := p.ask(ctx, words, "", min(tokens, max(p.workload.OutputTokens.High, int(p.workload.OutputTokens.Mean))))
-	if reply.ErrorKind != "" && reply.ErrorKind != record.ErrTooLarge {
-		return 0, p.failure(reply)
-	}
-	return reply.Usage.Input.Value, nil
 }

@@ -32,6 +32,9 @@ func nextStep(kind ErrorKind, status int, message string) string {
 	case ErrTimeout:
 		return "Raise --timeout, or lower the load."
 	case ErrMalformed:
+		if mentions(message, "--no-stream") {
+			return "" // the message has the next step
+		}
 		return "Check that the URL is that of an inference server, whether it is http or https, and --api."
 	case ErrClient:
 		return "Raise the limit on open files (ulimit -n), or lower the load."

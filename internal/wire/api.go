@@ -15,17 +15,28 @@ import (
 // API is one kind of endpoint: how to ask it, and how to read its events.
 type API struct {
 	Name string
-	// root and path make the endpoint's usual path.
-	root, path string
+	// Inexact says why replies cannot be made exactly as long as asked, if no server of this API can.
+	Inexact string
+	// root and path make the endpoint's usual path, and modelsPath is in place of "/models".
+	root, path, modelsPath string
+	// capField is the one name of the limit on a reply's length, where the probe has no choice.
+	capField string
 	// embeds says that a reply is a vector, which is neither text nor a stream.
 	embeds bool
+	// lines says that a stream is lines of JSON, not server-sent events.
+	lines  bool
 	encode func(body *bodyWriter, ask Ask)
-	// decode reads one event's data into ev.
+	// translate, if set, rewrites a request's own fields from OpenAI's chat form.
+	translate func(fields)
+	// decode reads one event's data, or a whole reply, into ev.
 	decode func(d *jx.Decoder, ev *event) error
 }
 
+// fields is a JSON object.
+type fields = map[string]json.RawMessage
+
 // apis is in the order in which paths are tried, since one ends in another.
-var apis = []*API{chatAPI, completionsAPI}
+var apis = []*API{chatAPI, completionsAPI, ollamaAPI, anthropicAPI, responsesAPI, embeddingsAPI}
 
 func findAPI(name string) *API {
 	if i := slices.IndexFunc(apis, func(api *API) bool { return api.Name == name }); i >= 0 {
@@ -54,6 +65,17 @@ func DefaultDialect(exactOutput bool) record.Dialect {
 	return record.Dialect{CapField: MaxTokens, IgnoreEOS: exactOutput, StreamUsage: true, Temperature: true}
 }
 
+// Dialect returns the fields to try first with this API.
+func (a *API) Dialect(exactOutput bool) record.Dialect {
+	switch {
+	case a.embeds:
+		return record.Dialect{}
+	case a.capField != "":
+		return record.Dialect{CapField: a.capField, Temperature: true}
+	}
+	return DefaultDialect(exactOutput)
+}
+
 // Ask is what one request asks for.
 type Ask struct {
 	Model        string
@@ -78,7 +100,7 @@ func (e *Endpoint) Body(ask Ask) []byte {
 	body.json.Grow(len(ask.Prompt) + 256)
 	body.json.ObjStart()
 	if ask.Model != "" {
-		body.field("model", func(w *jx.Encoder) { w.Str(ask.Model) })
+		body.field("model", func(w *jx.Encoder) { w.Str(e.echoes.reveal(ask.Model)) })
 	}
 	e.API.encode(&body, ask)
 	for _, name := range slices.Sorted(maps.Keys(body.extra)) {
@@ -95,12 +117,15 @@ func (e *Endpoint) furtherFields(ask Ask) map[string]json.RawMessage {
 	if len(ask.Fields) == 0 {
 		return e.extra
 	}
-	fields := maps.Clone(ask.Fields)
-	maps.DeleteFunc(fields, func(name string, _ json.RawMessage) bool {
+	own := maps.Clone(ask.Fields)
+	maps.DeleteFunc(own, func(name string, _ json.RawMessage) bool {
 		return reservedFields[name] != "" || name == "n" || name == "stream_options"
 	})
-	maps.Copy(fields, e.extra)
-	return fields
+	if e.API.translate != nil {
+		e.API.translate(own)
+	}
+	maps.Copy(own, e.extra)
+	return own
 }
 
 // bodyWriter writes the fields that the further ones do not replace or remove.
@@ -122,6 +147,15 @@ func (b *bodyWriter) literal(name, value string) {
 
 func (b *bodyWriter) streamField() {
 	b.field("stream", func(w *jx.Encoder) { w.Bool(b.stream) })
+}
+
+// capAndSampling writes the fields that most APIs have alike.
+func (b *bodyWriter) capAndSampling(capField string, ask Ask) {
+	b.field(capField, func(w *jx.Encoder) { w.Int(ask.OutputTokens) })
+	b.streamField()
+	if ask.Dialect.Temperature {
+		b.literal("temperature", "0")
+	}
 }
 
 // messages writes a list of messages, or else the prompt as a user's one message.
@@ -146,6 +180,8 @@ var reservedFields = map[string]string{
 	"model":             "use --model",
 	"messages":          "the workload makes the prompts",
 	"prompt":            "the workload makes the prompts",
+	"input":             "the workload makes the prompts",
+	maxOutputTokens:     "use --output-tokens",
 	"stream":            "replies are streamed unless --no-stream is given",
 	MaxTokens:           "use --output-tokens",
 	MaxCompletionTokens: "use --output-tokens",
@@ -160,6 +196,9 @@ func parseExtraBody(text string) (map[string]json.RawMessage, error) {
 		if advice, reserved := reservedFields[name]; reserved {
 			return nil, fmt.Errorf("--extra-body cannot set %q: %s", name, advice)
 		}
+	}
+	if _, ok := objectOf(extra["options"])[numPredict]; ok {
+		return nil, fmt.Errorf("--extra-body cannot set %q: use --output-tokens", numPredict)
 	}
 	if n, ok := extra["n"]; ok && string(n) != "1" && string(n) != "null" {
 		return nil, errors.New(`--extra-body cannot set "n": several replies in one stream have no single token time`)

@@ -58,9 +58,7 @@ func eachCase(t *testing.T, test func(t *testing.T, c wireCase)) {
 		must(t, err)
 		var c wireCase
 		must(t, json.Unmarshal(data, &c))
-		if findAPI(c.API) != nil {
-			t.Run(filepath.Base(path), func(t *testing.T) { test(t, c) })
-		}
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, c) })
 	}
 }
 

@@ -113,11 +113,14 @@ func tlsConfig(variant record.Variant, host string) (*tls.Config, error) {
 // Send starts a call and returns. When the call has ended, however it ended,
 // done gets its reply; done must not block, nor call the client.
 func (c *Client) Send(ctx context.Context, call Call, done func(*Reply)) {
-	c.transport.send(ctx, call, newStream(c.Endpoint.API, call, func(reply *Reply) {
+	s := newStream(c.Endpoint.API, call, func(reply *Reply) {
 		reply.Error = c.Endpoint.tidy(reply.Error)
 		reply.FinishReason = c.Endpoint.tidy(reply.FinishReason)
+		reply.Model, reply.Fingerprint = c.Endpoint.modelName(reply.Model), c.Endpoint.echoes.remove(reply.Fingerprint)
 		done(reply)
-	}))
+	})
+	s.whole = !c.Endpoint.Streams()
+	c.transport.send(ctx, call, s)
 }
 
 // Do sends a call and waits for its reply.
@@ -141,10 +144,7 @@ func (e *Endpoint) tidy(message string) string {
 	if message == "" {
 		return ""
 	}
-	for _, secret := range e.secrets {
-		message = strings.ReplaceAll(message, secret, Redacted)
-	}
-	message = strings.Join(strings.Fields(message), " ")
+	message = strings.Join(strings.Fields(e.echoes.remove(message)), " ")
 	if runes := []rune(message); len(runes) > maxErrorRunes {
 		return string(runes[:maxErrorRunes]) + "…"
 	}

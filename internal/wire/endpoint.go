@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,9 +26,11 @@ type Endpoint struct {
 	Header http.Header
 
 	// prefix is the escaped path that the API's paths hang from, such as "/v1".
-	prefix   string
-	extra    map[string]json.RawMessage
-	secrets  []string
+	prefix string
+	extra  map[string]json.RawMessage
+	echoes echoes
+	// model is the one that the user named, if any.
+	model    string
 	noStream bool
 }
 
@@ -42,15 +43,25 @@ func NewEndpoint(variant record.Variant) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{URL: address, secrets: secretsOf(variant), noStream: variant.NoStream}
+	e := &Endpoint{URL: address, model: variant.Model, noStream: variant.NoStream}
 	if err := e.resolvePath(variant.API); err != nil {
 		return nil, err
 	}
-	if err := e.resolveHeader(variant); err != nil {
+	e.Header = http.Header{
+		"Content-Type": {"application/json"},
+		"Accept":       {e.accept()},
+		// A compressing proxy holds tokens back until it has enough of them.
+		"Accept-Encoding": {"identity"},
+		"User-Agent":      {"loadcell"},
+	}
+	if e.API == anthropicAPI {
+		e.Header.Set("Anthropic-Version", anthropicVersion)
+	}
+	keys, err := e.authorize(variant)
+	if err = cmp.Or(err, e.addHeaders(variant.Headers)); err != nil {
 		return nil, err
 	}
-	// Longest first: removing a secret from inside another would leave the rest of that one.
-	slices.SortFunc(e.secrets, func(a, b string) int { return len(b) - len(a) })
+	e.echoes = newEchoes(append(secretsOf(variant), keys...))
 	e.extra, err = parseExtraBody(variant.ExtraBody)
 	return e, err
 }
@@ -94,7 +105,9 @@ func (e *Endpoint) resolvePath(name string) error {
 		if e.API = findAPI(cmp.Or(name, chatAPI.Name)); e.API == nil {
 			return fmt.Errorf("there is no API called %q; choose one of %s", name, strings.Join(APINames(), ", "))
 		}
-		if !hasVersion(e.prefix) {
+		if e.API == ollamaAPI { // its own API stands beside /v1, not under it
+			e.prefix = strings.TrimSuffix(strings.TrimSuffix(e.prefix, "/v1"), "/api")
+		} else if !hasVersion(e.prefix) {
 			e.prefix += e.API.root
 		}
 	}
@@ -112,19 +125,23 @@ func hasVersion(path string) bool {
 	return false
 }
 
-func (e *Endpoint) resolveHeader(variant record.Variant) error {
-	e.Header = http.Header{
-		"Content-Type": {"application/json"},
-		"Accept":       {"text/event-stream, application/json"},
-		// A compressing proxy holds tokens back until it has enough of them.
-		"Accept-Encoding": {"identity"},
-		"User-Agent":      {"loadcell"},
+func (e *Endpoint) accept() string {
+	switch {
+	case !e.Streams():
+		return "application/json"
+	case e.API.lines:
+		return "application/x-ndjson, application/json"
 	}
+	return "text/event-stream, application/json"
+}
+
+// authorize sets the headers that carry credentials, and returns those.
+func (e *Endpoint) authorize(variant record.Variant) (secrets []string, err error) {
 	if user := e.URL.User; user != nil {
 		password, _ := user.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
 		e.Header.Set("Authorization", "Basic "+basic)
-		e.secrets, e.URL.User = append(e.secrets, basic), nil
+		secrets, e.URL.User = append(secrets, basic), nil
 	}
 	keyName := variant.APIKeyEnv
 	if keyName == "" && e.URL.Scheme == "https" {
@@ -132,16 +149,24 @@ func (e *Endpoint) resolveHeader(variant record.Variant) error {
 	}
 	if key := strings.TrimSpace(os.Getenv(keyName)); key != "" {
 		if !httpguts.ValidHeaderFieldValue(key) {
-			return fmt.Errorf("the key in %s has a line break or control character in it", keyName)
+			return nil, fmt.Errorf("the key in %s has a line break or control character in it", keyName)
 		}
-		e.Header.Set("Authorization", "Bearer "+key)
-		e.secrets = append(e.secrets, key)
+		if e.API == anthropicAPI {
+			e.Header.Set("X-Api-Key", key)
+		} else {
+			e.Header.Set("Authorization", "Bearer "+key)
+		}
+		secrets = append(secrets, key)
 	} else if variant.APIKeyEnv != "" {
 		// Not quoted back: people paste the key itself here.
-		return errors.New("the variable that --api-key-env names is not set; give the variable's name, not the key, and export it first")
+		return nil, errors.New("the variable that --api-key-env names is not set; give the variable's name, not the key, and export it first")
 	}
+	return secrets, nil
+}
+
+func (e *Endpoint) addHeaders(lines []string) error {
 	given := http.Header{}
-	for _, line := range variant.Headers {
+	for _, line := range lines {
 		name, value, ok := splitHeader(line)
 		if !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return errors.New("a --header must be written as 'Name: value', on one line")

@@ -25,6 +25,11 @@ type event struct {
 	finish  string
 	usage   Usage
 	failure string
+	input   inputParts
+	// vector is an embedding as it stands in the reply.
+	vector []byte
+	// done says that the reply ends here, and whole that it is not streamed and all in this event.
+	done, whole bool
 	// identify asks for model and fingerprint, which cost an allocation each.
 	identify           bool
 	model, fingerprint string
@@ -76,6 +81,21 @@ func readString(d *jx.Decoder, into *string) (err error) {
 	}
 	*into, err = d.Str()
 	return err
+}
+
+// readName returns a string without copying it.
+func readName(d *jx.Decoder) ([]byte, error) {
+	if d.Next() != jx.String {
+		return nil, d.Skip()
+	}
+	return d.StrBytes()
+}
+
+func (ev *event) readModel(d *jx.Decoder) error {
+	if !ev.identify {
+		return d.Skip()
+	}
+	return readString(d, &ev.model)
 }
 
 func readCount(d *jx.Decoder, into *record.Count) error {

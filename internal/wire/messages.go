@@ -11,10 +11,12 @@ type message struct {
 	Content    content    `json:"content"`
 	ToolCalls  []toolCall `json:"tool_calls"`
 	ToolCallID string     `json:"tool_call_id"`
+	// Images is where a message that was written for Ollama has them.
+	Images []string `json:"images"`
 }
 
 type toolCall struct {
-	ID       string   `json:"id"`
+	ID       string   `json:"id,omitempty"`
 	Function function `json:"function"`
 }
 
@@ -88,4 +90,70 @@ func (ask Ask) text() string {
 func marshal[T any](value T) json.RawMessage {
 	data, _ := json.Marshal(value)
 	return data
+}
+
+// base64Mark stands between the media type and the data of an inline image.
+const base64Mark = ";base64,"
+
+func (m message) isSystem() bool { return m.Role == "system" || m.Role == "developer" }
+
+// convertMessages leaves a message that it cannot read as it is, for the server to judge.
+func convertMessages(messages []json.RawMessage, convert func(message) []json.RawMessage) (converted []json.RawMessage) {
+	for _, raw := range messages {
+		var m message
+		if json.Unmarshal(raw, &m) != nil || m.Role == "" {
+			converted = append(converted, raw)
+		} else {
+			converted = append(converted, convert(m)...)
+		}
+	}
+	return converted
+}
+
+// argumentObject returns a call's arguments, which OpenAI's form has as JSON inside a string.
+func (f function) argumentObject() json.RawMessage {
+	var text string
+	switch {
+	case len(f.Arguments) > 0 && json.Unmarshal(f.Arguments, &text) != nil:
+		return f.Arguments
+	case text == "":
+		return json.RawMessage("{}")
+	case json.Valid([]byte(text)):
+		return json.RawMessage(text)
+	}
+	return f.Arguments
+}
+
+// functionOf reads a tool, or the choice of one, if it is in OpenAI's chat form.
+func functionOf(raw json.RawMessage) (function, bool) {
+	var tool toolCall
+	err := json.Unmarshal(raw, &tool)
+	return tool.Function, err == nil && tool.Function.Name != ""
+}
+
+func convertTools(given fields, convert func(function) json.RawMessage) {
+	var tools []json.RawMessage
+	if json.Unmarshal(given["tools"], &tools) != nil {
+		return
+	}
+	for i, tool := range tools {
+		if f, ok := functionOf(tool); ok {
+			tools[i] = convert(f)
+		}
+	}
+	given["tools"] = marshal(tools)
+}
+
+// objectOf returns nil for anything but an object.
+func objectOf(raw json.RawMessage) (object fields) {
+	_ = json.Unmarshal(raw, &object)
+	return object
+}
+
+// asList puts a lone string in a list.
+func asList(raw json.RawMessage) json.RawMessage {
+	if strings.HasPrefix(string(raw), `"`) {
+		return marshal([]json.RawMessage{raw})
+	}
+	return raw
 }

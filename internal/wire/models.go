@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,7 +19,7 @@ var ErrSilent = errors.New("the server did not answer")
 func (c *Client) Models(ctx context.Context) ([]string, error) {
 	var connected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
-	response, err := c.control.RoundTrip(c.Endpoint.newRequest(ctx, c.Endpoint.sibling("/models"), nil))
+	response, err := c.control.RoundTrip(c.Endpoint.newRequest(ctx, c.Endpoint.sibling(cmp.Or(c.Endpoint.API.modelsPath, "/models")), nil))
 	if errors.Is(err, context.DeadlineExceeded) && !connected.Load() {
 		return nil, ErrSilent
 	}
@@ -33,13 +34,22 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 		Data []struct {
 			ID string `json:"id"`
 		} `json:"data"`
+		// Ollama has these in place of Data, and llama.cpp beside it.
+		Models []struct {
+			Name string `json:"name"`
+		} `json:"models"`
 	}
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxEventBytes)).Decode(&list); err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, model := range list.Data {
-		names = append(names, model.ID)
+		names = append(names, c.Endpoint.modelName(model.ID))
+	}
+	if len(names) == 0 {
+		for _, model := range list.Models {
+			names = append(names, c.Endpoint.modelName(model.Name))
+		}
 	}
 	return names, nil
 }

@@ -63,9 +63,7 @@ func decodeOpenAI(d *jx.Decoder, ev *event) error {
 		case "message":
 			return readString(d, &message)
 		case "model":
-			if ev.identify {
-				return readString(d, &ev.model)
-			}
+			return ev.readModel(d)
 		case "system_fingerprint":
 			if ev.identify {
 				return readString(d, &ev.fingerprint)
@@ -88,6 +86,10 @@ func (ev *event) readChoice(d *jx.Decoder) error {
 		switch string(key) {
 		case "delta":
 			return eachField(d, ev.readDeltaField)
+		case "message": // some servers repeat the text so far here, in every event
+			if ev.whole {
+				return ev.readMessage(d)
+			}
 		case "text":
 			return ev.readText(d, &ev.answer)
 		case "finish_reason":
@@ -95,6 +97,28 @@ func (ev *event) readChoice(d *jx.Decoder) error {
 		}
 		return d.Skip()
 	})
+}
+
+// readMessage takes the reasoning first, as a stream has it, so that the hash is the same.
+func (ev *event) readMessage(d *jx.Decoder) error {
+	if ev.whole {
+		err := d.Capture(func(d *jx.Decoder) error {
+			return eachField(d, func(d *jx.Decoder, key []byte) error {
+				if isReasoning(key) {
+					return ev.readDeltaField(d, key)
+				}
+				return d.Skip()
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return eachField(d, ev.readDeltaField)
+}
+
+func isReasoning(key []byte) bool {
+	return string(key) == "reasoning" || string(key) == "reasoning_content" || string(key) == "thinking"
 }
 
 func (ev *event) readDeltaField(d *jx.Decoder, key []byte) error {
@@ -108,15 +132,14 @@ func (ev *event) readDeltaField(d *jx.Decoder, key []byte) error {
 		return ev.readText(d, &ev.answer)
 	case "refusal":
 		return ev.readText(d, &ev.answer)
-	case "reasoning", "reasoning_content":
-		// Some vLLM versions send the same text under both names.
-		if !ev.reasoning {
-			return ev.readText(d, &ev.reasoning)
-		}
 	case "tool_calls":
 		return eachItem(d, func(d *jx.Decoder) error { return inField(d, "function", ev.readFunction) })
 	case "function_call":
 		return ev.readFunction(d)
+	}
+	// Some vLLM versions send the same text under two names.
+	if isReasoning(key) && !ev.reasoning {
+		return ev.readText(d, &ev.reasoning)
 	}
 	return d.Skip()
 }
@@ -129,6 +152,11 @@ func (ev *event) readFunction(d *jx.Decoder) error {
 		case "name":
 			return readString(d, &name)
 		case "arguments":
+			if d.Next() == jx.Object { // Ollama's own API
+				raw, err := d.Raw()
+				arguments = raw.String()
+				return err
+			}
 			return readString(d, &arguments)
 		}
 		return d.Skip()
@@ -141,15 +169,15 @@ func (ev *event) readOpenAIUsage(d *jx.Decoder) error {
 	usage := &ev.usage
 	err := eachField(d, func(d *jx.Decoder, key []byte) error {
 		switch string(key) {
-		case "prompt_tokens":
+		case "prompt_tokens", "input_tokens":
 			return readCount(d, &usage.Input)
-		case "completion_tokens":
+		case "completion_tokens", "output_tokens":
 			return readCount(d, &usage.Output)
 		case "reasoning_tokens":
 			return readCount(d, &usage.Reasoning)
-		case "prompt_tokens_details":
+		case "prompt_tokens_details", "input_tokens_details":
 			return inField(d, "cached_tokens", func(d *jx.Decoder) error { return readCount(d, &usage.Cached) })
-		case "completion_tokens_details":
+		case "completion_tokens_details", "output_tokens_details":
 			return inField(d, "reasoning_tokens", func(d *jx.Decoder) error { return readCount(d, &usage.Reasoning) })
 		}
 		return d.Skip()

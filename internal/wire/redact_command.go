@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 
@@ -11,6 +12,7 @@ var (
 	secretFlag = regexp.MustCompile(`^--?` + secretName + `$`)
 	// secretInWord finds NAME=value anywhere, and a flag with its value inside a shell's script.
 	secretInWord = regexp.MustCompile(`((?:^|[\s'"?&])(?:--?` + secretName + `\s+|` + secretName + `=)['"]?|(?i:bearer\s+|-key:\s*))[^\s'"&]+`)
+	cookieInWord = regexp.MustCompile(`((?i:cookie):\s*)[^'"\n]+`)
 	urlPassword  = regexp.MustCompile(`(://)[^/\s@]+@`)
 )
 
@@ -25,6 +27,10 @@ func RedactCommand(words []string) []string {
 		if i > 0 && secretFlag.MatchString(words[i-1]) {
 			redacted[i] = Redacted
 		} else {
+			if json.Valid([]byte(word)) {
+				word, _ = redactJSON(word)
+			}
+			word = cookieInWord.ReplaceAllString(word, "${1}"+Redacted)
 			redacted[i] = urlPassword.ReplaceAllString(secretInWord.ReplaceAllString(word, "${1}"+Redacted), "${1}"+Redacted+"@")
 		}
 	}

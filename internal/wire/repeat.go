@@ -15,7 +15,8 @@ type repeat struct {
 // learn keeps the shape of an event that carried one plain string of text and nothing else of note.
 func (r *repeat) learn(data []byte, ev *event) {
 	const longest = 2 << 10
-	if len(data) > longest || ev.texts != 1 || ev.rawText == nil || ev.finish != "" || ev.failure != "" || ev.usage != (Usage{}) {
+	if len(data) > longest || ev.texts != 1 || ev.rawText == nil || ev.finish != "" || ev.failure != "" || ev.usage != (Usage{}) ||
+		ev.input != (inputParts{}) || ev.done {
 		return
 	}
 	// rawText is a part of data, so their capacities end at the same byte.

@@ -15,6 +15,12 @@ type eventSink interface {
 	event(data []byte, isError bool)
 }
 
+// eventReader splits a body into events.
+type eventReader interface {
+	feed(input []byte, sink eventSink) error
+	flush(sink eventSink)
+}
+
 // sseReader splits a byte stream into server-sent events. It is pushed bytes,
 // rather than reading them, so that one goroutine can serve every stream.
 type sseReader struct {

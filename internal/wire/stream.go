@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -70,8 +71,10 @@ type stream struct {
 	api       *API
 	keepText  bool
 	maxChunks int
-	timeout   time.Duration
-	done      func(*Reply)
+	// whole says that one JSON body was asked for, not a stream.
+	whole   bool
+	timeout time.Duration
+	done    func(*Reply)
 
 	reply Reply
 	ended bool
@@ -79,22 +82,30 @@ type stream struct {
 	// textInRead says that the current read has already had a chunk with text.
 	textInRead bool
 
-	events sseReader
+	events eventReader
 	repeat repeat
 	hash   hash.Hash
 
+	input inputParts
+
 	bodyBytes int
-	// bodyStart is kept until the body proves to be a stream.
+	// bodyStart is kept until the body proves to be a stream. It is all of a whole reply.
 	bodyStart []byte
 	sawEvent  bool
+	// plainJSON says that the body is declared to be one JSON value.
+	plainJSON bool
 	location  string
 	// flushing says that the body has ended, so a broken event was cut off.
 	flushing bool
 }
 
 func newStream(api *API, call Call, done func(*Reply)) *stream {
+	var events eventReader = &sseReader{}
+	if api.lines {
+		events = &lineReader{}
+	}
 	return &stream{
-		api: api, keepText: call.KeepText, maxChunks: cmp.Or(call.MaxChunks, maxChunks),
+		api: api, events: events, keepText: call.KeepText, maxChunks: cmp.Or(call.MaxChunks, maxChunks),
 		timeout: call.Timeout, done: done, hash: sha256.New(),
 	}
 }
@@ -116,6 +127,7 @@ func (s *stream) arrived(a arrival) {
 
 func (s *stream) head(status int, header http.Header) {
 	s.reply.Status, s.location = status, header.Get("Location")
+	s.plainJSON = strings.HasPrefix(header.Get("Content-Type"), "application/json")
 	if encoding := header.Get("Content-Encoding"); s.accepted() && encoding != "" && encoding != "identity" {
 		s.fail(record.ErrMalformed, "the reply is compressed ("+encoding+"), which hides token times; turn compression off in the server or its proxy")
 	}
@@ -127,7 +139,9 @@ func (s *stream) body(data []byte) {
 	if s.ended {
 		return
 	}
-	if !s.sawEvent {
+	if s.whole {
+		s.bodyStart = append(s.bodyStart, data...)
+	} else if !s.sawEvent {
 		s.bodyStart = append(s.bodyStart, data[:min(len(data), keptBodyBytes-len(s.bodyStart))]...)
 	}
 	s.bodyBytes += len(data)
@@ -138,7 +152,7 @@ func (s *stream) body(data []byte) {
 		}
 	case s.bodyBytes > maxReplyBytes:
 		s.fail(record.ErrTooLarge, "the reply is over the limit of 256 MiB")
-	default:
+	case !s.whole:
 		if err := s.events.feed(data, s); err != nil {
 			s.fail(record.ErrTooLarge, err.Error())
 		}
@@ -185,11 +199,16 @@ func (s *stream) parse(data []byte) {
 	*ev = event{text: ev.text[:0], keep: s.keepText, identify: s.reply.Chunks == 0}
 	work.decoder.ResetBytes(data)
 	if s.api.decode(&work.decoder, ev) != nil || !atEnd(&work.decoder) {
-		if s.flushing {
+		if s.flushing && (!s.api.lines || data[0] == '{') {
 			s.fail(record.ErrTruncated, "the stream ended in the middle of an event")
 		} else {
 			s.fail(record.ErrMalformed, "an event is not a JSON object: "+string(data[:min(len(data), keptBodyBytes)]))
 		}
+		return
+	}
+	// A whole reply of Ollama's looks like a stream's last line.
+	if ev.done && s.api.lines && s.plainJSON && s.reply.Chunks == 0 && len(ev.text) > 0 {
+		s.fail(record.ErrMalformed, oneBodyMessage)
 		return
 	}
 	s.repeat.learn(data, ev)
@@ -200,15 +219,27 @@ func (s *stream) parse(data []byte) {
 func atEnd(d *jx.Decoder) bool { return d.Next() == jx.Invalid && errors.Is(d.Skip(), io.EOF) }
 
 func (s *stream) apply(ev *event) {
+	if len(ev.text) > 0 {
+		s.reply.Answer = append(s.reply.Answer, ev.answerText...)
+		s.chunk(ev.text, ev.answer, ev.reasoning)
+	}
+	s.note(ev)
+	if ev.done {
+		s.finish()
+	}
+}
+
+// note takes what an event says besides its text.
+func (s *stream) note(ev *event) {
 	r := &s.reply
 	if ev.identify {
 		r.Model, r.Fingerprint = cmp.Or(ev.model, r.Model), cmp.Or(ev.fingerprint, r.Fingerprint)
 	}
-	if len(ev.text) > 0 {
-		r.Answer = append(r.Answer, ev.answerText...)
-		s.chunk(ev.text, ev.answer, ev.reasoning)
-	}
 	r.Usage.merge(ev.usage)
+	if ev.input.total() > 0 { // zeros alone are placeholders
+		s.input.merge(ev.input)
+		r.Usage.Input, r.Usage.Cached = record.Some(s.input.total()), s.input.read
+	}
 	r.FinishReason = cmp.Or(ev.finish, r.FinishReason)
 	if ev.failure != "" {
 		s.fail(record.ErrServerError, ev.failure)
@@ -253,6 +284,10 @@ func (s *stream) end() {
 		s.failStatus()
 		return
 	}
+	if s.whole {
+		s.endWhole()
+		return
+	}
 	s.flushing = true
 	s.events.flush(s)
 	start := bytes.TrimSpace(s.bodyStart)
@@ -262,11 +297,7 @@ func (s *stream) end() {
 	case len(start) == 0 || start[0] == ':':
 		s.fail(record.ErrTruncated, "the stream ended with no finish reason and no terminator")
 	default:
-		var whole event
-		if s.api.decode(jx.DecodeBytes(start), &whole) == nil && whole.failure != "" {
-			s.fail(record.ErrServerError, whole.failure)
-		}
-		s.fail(record.ErrMalformed, "the reply is not an event stream: "+string(start))
+		s.failNoStream(start)
 	}
 }
 

@@ -1,0 +1,35 @@
+package wire
+
+import "bytes"
+
+// lineReader splits a byte stream into lines of JSON. Like sseReader it is pushed bytes.
+type lineReader struct {
+	// line is the start of a line whose end has not arrived.
+	line []byte
+}
+
+func (r *lineReader) feed(input []byte, sink eventSink) error {
+	for len(input) > 0 {
+		line, rest, whole := bytes.Cut(input, []byte("\n"))
+		if len(r.line)+len(line) > maxEventBytes {
+			return errEventTooLarge
+		}
+		if !whole {
+			r.line = append(r.line, line...)
+			break
+		}
+		if len(r.line) > 0 {
+			line = append(r.line, line...)
+			r.line = line[:0]
+		}
+		sink.event(line, false)
+		input = rest
+	}
+	return nil
+}
+
+// flush delivers a last line that the server did not end.
+func (r *lineReader) flush(sink eventSink) {
+	sink.event(r.line, false)
+	r.line = nil
+}
