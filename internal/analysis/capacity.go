@@ -20,6 +20,9 @@ type Capacity struct {
 	GoodTokensPerS record.Number `json:"slo_output_tokens_per_s"`
 	// Binding is what failed at the upper end: a reason such as "ttft_slo", or "backlog".
 	Binding record.Maybe[string] `json:"binding_limit"`
+	// LowerSpeed and UpperSpeed are the bracket of a trace, as multiples of its own pace.
+	LowerSpeed record.Number `json:"lower_speed,omitzero"`
+	UpperSpeed record.Number `json:"upper_speed,omitzero"`
 	// CostPerMillion is the cost of a million output tokens that met the SLO.
 	CostPerMillion record.Number `json:"cost_per_million_tokens"`
 	Replicas       record.Count  `json:"replicas"`
@@ -195,7 +198,7 @@ func (trials SearchTrials) whyNotBracketed(f *Frontier, search record.Search) st
 	case lone != nil && lone.LoneMiss() != "":
 		return lone.LoneMiss() + "; loosen --slo, or use a faster server or shorter requests"
 	case spoiled != nil && spoiled.ClientLimited:
-		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load: run `loadcell bench --shard I/N --start-at TIME` on several machines, and join their runs with `loadcell merge`",
+		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load: run `loadcell bench` on several machines at once, each at its share of the rate",
 			spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
 	case spoiled != nil:
 		return fmt.Sprintf("two trials in a row were invalid, the last at %g requests/s: %s", spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
@@ -234,7 +237,9 @@ func (s *Summary) addFrontiers(plan *record.Plan) {
 		for _, variant := range grid.Variants {
 			trials := SearchTrials(s.cellTrials(variant, w.Name))
 			f := trials.frontier(*w.Search)
-			s.Frontiers[w.Name][variant] = f
+			if s.Frontiers[w.Name][variant] = f; w.IsTrace() {
+				f.LowerSpeed, f.UpperSpeed = ratio(f.Lower, record.Some(w.Data.TraceRateRPS)), ratio(f.Upper, record.Some(w.Data.TraceRateRPS))
+			}
 			if !f.Bracketed {
 				s.Inconclusive = append(s.Inconclusive, s.inCell(variant, w.Name, f.Unbracketed))
 			} else if f.Upper.Value > f.Lower.Value*(1+float64(w.Search.Precision))*(1+1e-9) {

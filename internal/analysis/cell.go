@@ -128,7 +128,9 @@ func newCell(plan *record.Plan, v record.Variant, w record.Workload, trials []*T
 func (c *Cell) describe() {
 	values := map[string][]float64{}
 	trials := c.counted
-	if c.frontier != nil {
+	// Short of a bracket, the highest rate that held is not the capacity, and no gate may take it for that.
+	bracketed := c.frontier != nil && c.frontier.Bracketed
+	if bracketed {
 		trials = SearchTrials(c.all).at(c.frontier.Lower)
 	}
 	for _, t := range trials {
@@ -142,7 +144,7 @@ func (c *Cell) describe() {
 			values[MetricColdTTFT] = appendKnown(values[MetricColdTTFT], t.Successful.TTFT.P50)
 		}
 	}
-	if c.frontier != nil {
+	if bracketed {
 		values[MetricCapacity] = appendKnown(nil, c.frontier.Lower)
 		eachFigure(c.frontier, func(name string, figure record.Number) { values[name] = appendKnown(nil, figure) })
 	}

@@ -20,7 +20,9 @@ type Detail struct {
 	OutputTokens      Series `json:"output_tokens"`
 	// Connect covers the requests that opened a connection.
 	Connect Series `json:"connect_ms"`
-	Doubts  Doubts `json:"doubts"`
+	// Queued covers the requests that waited at a concurrency cap.
+	Queued Series `json:"queued_ms"`
+	Doubts Doubts `json:"doubts"`
 }
 
 // Doubts count the successful requests, or their chunks, that make a figure less sure.
@@ -44,9 +46,10 @@ const (
 )
 
 type detailer struct {
-	e2e, firstAnswer, fromScheduled, prefill, decode, connect []float64
-	gaps, input, cached, output                               tally
-	doubts                                                    Doubts
+	cutsAt                                                            int
+	e2e, firstAnswer, fromScheduled, prefill, decode, connect, queued []float64
+	gaps, input, cached, output                                       tally
+	doubts                                                            Doubts
 }
 
 func (d *detailer) add(r *record.Request, l Latency) {
@@ -59,13 +62,16 @@ func (d *detailer) add(r *record.Request, l Latency) {
 	if r.ConnectS.Known {
 		d.connect = append(d.connect, r.ConnectS.Value*1000)
 	}
+	if r.QueuedS > 0 {
+		d.queued = append(d.queued, r.QueuedS*1000)
+	}
 	for _, gap := range r.ChunkGapsUS {
 		d.gaps.add(int(gap))
 	}
 	d.input.addKnown(r.InputTokens)
 	d.cached.addKnown(r.CachedTokens)
 	d.output.addKnown(r.ActualOutputTokens)
-	d.doubts.add(r, l)
+	d.doubts.add(r, l, d.cutsAt)
 }
 
 // PrefillSpeed returns a request's uncached input tokens per second of its TTFT.
@@ -82,7 +88,7 @@ func (t *tally) addKnown(count record.Count) {
 	}
 }
 
-func (d *Doubts) add(r *record.Request, l Latency) {
+func (d *Doubts) add(r *record.Request, l Latency, cutsAt int) {
 	count := func(into *int, when bool) {
 		if when {
 			*into++
@@ -94,7 +100,7 @@ func (d *Doubts) add(r *record.Request, l Latency) {
 	if r.InputTokens.Known && r.RequestedInputTokens.Known {
 		asked, got := float64(r.RequestedInputTokens.Value), float64(r.InputTokens.Value)
 		count(&d.InputOffN, math.Abs(got-asked) > max(asked*0.01, 2))
-		count(&d.InputCutN, asked-got > max(asked*0.1, 2))
+		count(&d.InputCutN, asked-got > max(asked*0.1, 2) || (cutsAt > 0 && asked > float64(cutsAt) && got < asked))
 	}
 	if r.FirstTokenS.Known {
 		d.ChunksN += len(r.ChunkGapsUS) + 1
@@ -109,6 +115,6 @@ func (d *detailer) describe() *Detail {
 		FirstAnswer: Describe(d.firstAnswer), TTFTFromScheduled: Describe(d.fromScheduled),
 		PrefillSpeed: Describe(d.prefill), DecodeSpeed: Describe(d.decode),
 		InputTokens: d.input.describe(1), CachedTokens: d.cached.describe(1), OutputTokens: d.output.describe(1),
-		Connect: Describe(d.connect), Doubts: d.doubts,
+		Connect: Describe(d.connect), Queued: Describe(d.queued), Doubts: d.doubts,
 	}
 }

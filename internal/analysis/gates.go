@@ -92,15 +92,31 @@ func CheckExpression(plan *record.Plan, expr string) error {
 	if err := formula.Check(expr, known); err != nil {
 		return err
 	}
-	if needsBaseline(expr) && !plan.Compares() {
+	if needsBaseline(plan, expr) && !plan.Compares() {
 		return errors.New("ratio, baseline and identical need a second variant to compare; with one, name the metric itself, as in ttft_ms.p95 <= 500")
 	}
 	return nil
 }
 
-func needsBaseline(expr string) bool {
-	uses := formula.Uses(expr)
-	return uses.Ratio || uses.Identical || uses.Baseline
+// needsBaseline reports whether an expression compares, by itself or through the formulas that it names.
+func needsBaseline(plan *record.Plan, expr string) bool {
+	compares := map[string]bool{}
+	needs := func(expr string) bool {
+		uses := formula.Uses(expr)
+		return uses.Ratio || uses.Identical || uses.Baseline || slices.ContainsFunc(uses.Metrics, func(name string) bool { return compares[name] })
+	}
+	for _, f := range plan.Derive {
+		compares[f.Name] = needs(f.Expr)
+	}
+	return needs(expr)
+}
+
+// cannotApply reports whether a gate is for another kind of workload: a search
+// has a ratio only of its capacity, and nothing else has a capacity.
+func cannotApply(g record.Gate, w record.Workload) bool {
+	uses := formula.Uses(g.Expr)
+	ofCapacity := slices.Contains(uses.Metrics, MetricCapacity)
+	return (w.Search == nil && ofCapacity) || (w.Search != nil && uses.Ratio && !ofCapacity)
 }
 
 // derive adds the formulas to a subject's metrics: first those that need no
@@ -108,7 +124,7 @@ func needsBaseline(expr string) bool {
 func (s *Summary) derive(of subject, withBaseline bool) Metrics {
 	added := Metrics{}
 	for _, f := range s.plan.Derive {
-		if _, done := of.metrics[f.Name]; done && withBaseline || needsBaseline(f.Expr) && !withBaseline {
+		if _, done := of.metrics[f.Name]; done && withBaseline || needsBaseline(s.plan, f.Expr) && !withBaseline {
 			continue
 		}
 		value, err := formula.Number(f.Expr, s.scope(of))
@@ -140,9 +156,10 @@ var gateVerdicts = map[formula.Verdict]Verdict{formula.Pass: Pass, formula.Fail:
 // judgeGate holds every subject to a gate. It passes only if it binds somewhere, and passes wherever it does.
 func (s *Summary) judgeGate(g record.Gate, subjects []subject) Gate {
 	gate := Gate{Name: g.Name, Expr: g.Expr}
+	compares := needsBaseline(s.plan, g.Expr) || needsBaseline(s.plan, g.When)
 	details := map[Verdict][]string{}
 	for _, of := range subjects {
-		if of.isBaseline && (needsBaseline(g.Expr) || needsBaseline(g.When)) {
+		if (of.isBaseline && compares) || cannotApply(g, s.plan.Workload(of.workload)) {
 			continue
 		}
 		cell := judgeIn(g, s.scope(of))
@@ -160,7 +177,7 @@ func (s *Summary) judgeGate(g record.Gate, subjects []subject) Gate {
 			return gate
 		}
 	}
-	gate.Verdict, gate.Detail = Inconclusive, "it binds nowhere, so it has checked nothing; see its `when`"
+	gate.Verdict, gate.Detail = Inconclusive, "it binds nowhere, so it has checked nothing; see its `when`, and whether any workload has its metrics"
 	return gate
 }
 
@@ -183,8 +200,13 @@ func judgeIn(g record.Gate, scope formula.Scope) GateCell {
 // sloGate judges a single trial that was given an SLO.
 func sloGate(t *Trial) Gate {
 	gate := Gate{Name: "slo", Verdict: Fail, Detail: fmt.Sprintf("%d of %d requests met %s", t.PassN, t.CohortN, t.SLO)}
+	for _, class := range t.Classes {
+		gate.Detail += fmt.Sprintf("; %s, by its own limits if it has them: %d of %d", class.Name, class.PassN, class.CohortN)
+	}
 	answered := t.SuccessN > 0 || slices.ContainsFunc(t.Failures, func(f Failure) bool { return !record.IsRefusal(record.ErrorKind(f.Kind), f.Status.Value) })
 	switch {
+	case t.Record.Unstreamed && len(t.SLO.E2E)+len(t.Record.ClassSLOs) == 0:
+		gate.Verdict, gate.Detail = Inconclusive, "replies that are not streamed have no TTFT or TPOT, and the SLO has no limit on e2e"
 	case !t.Valid || !answered:
 		gate.Verdict = Inconclusive
 	case t.Feasible && !t.Sustained.Or(true):

@@ -50,16 +50,53 @@ const rounding = 1e-6
 // Judge holds requests against an SLO.
 type Judge struct {
 	SLO record.SLO
+	// ByClass has the SLOs of the classes that have their own.
+	ByClass map[string]record.SLO
 	// Strict makes a limit count against a request that it cannot apply to, as
 	// TPOT cannot to a one-token reply. Bare logs are scored so.
 	Strict bool
 }
+
+// JudgeOf returns the judge of a live trial. A reply that is not streamed has no TTFT or TPOT to limit.
+func JudgeOf(trial *record.Trial, slo record.SLO) Judge {
+	applicable := func(slo record.SLO) record.SLO {
+		if trial.Unstreamed {
+			slo.TTFT, slo.TPOT = nil, nil
+		}
+		return slo
+	}
+	j := Judge{SLO: applicable(slo.OrDefault()), ByClass: map[string]record.SLO{}}
+	for class, own := range trial.ClassSLOs {
+		j.ByClass[class] = applicable(own)
+	}
+	return j
+}
+
+func (j Judge) sloOf(class string) record.SLO {
+	if own, ok := j.ByClass[class]; ok {
+		return own
+	}
+	return j.SLO
+}
+
+// Loosest returns the SLO that lets the most requests miss.
+func (j Judge) Loosest() record.SLO {
+	loosest := j.SLO
+	for _, own := range j.ByClass {
+		loosest.Pass = min(loosest.Pass, own.Pass)
+	}
+	return loosest
+}
+
+// arrivalOf is when a request was sent, or would have been but for a concurrency cap.
+func arrivalOf(r *record.Request) float64 { return r.AdmittedS - r.QueuedS }
 
 // Reasons appends why a request misses the SLO. With none, it passes.
 func (j Judge) Reasons(reasons []string, r *record.Request, l Latency) []string {
 	if !r.Success {
 		reasons = append(reasons, string(r.ErrorKind.Or(ReasonFailed)))
 	}
+	j.SLO = j.sloOf(r.Class)
 	input := r.InputTokens.Or(r.RequestedInputTokens.Value)
 	if limit, ok := j.SLO.TTFT.Milliseconds(input); ok {
 		if !l.TTFT.Known {

@@ -26,13 +26,13 @@ func (t *rates) add(r *record.Request, inCohort, passed bool) {
 	weight := 0.0
 	if inCohort {
 		weight = 1
-		t.firstSent, t.lastSent = min(t.firstSent, r.AdmittedS), max(t.lastSent, r.AdmittedS)
+		t.firstSent, t.lastSent = min(t.firstSent, r.AdmittedS), max(t.lastSent, arrivalOf(r))
 		t.lastDue, t.lastEnded = max(t.lastDue, r.ScheduledS.Value), max(t.lastEnded, r.CompletedS)
 		t.tokensUnknown = t.tokensUnknown || (r.Success && !r.ActualOutputTokens.Known)
 	}
 	served, tokens := weight, float64(r.ActualOutputTokens.Value)
 	switch {
-	case !t.rules.WindowS.Known:
+	case !t.rules.WindowS.Known, t.rules.Untimed:
 		t.tokens += weight * tokens
 	case t.rules.TargetRateRPS.Known:
 		// Counting sends would show an overloaded server as keeping up.
@@ -84,12 +84,18 @@ func (t *rates) tokenShare(r *record.Request) float64 {
 
 // sendingSpans returns how long a counted open loop took to send, and how long it should have.
 func (t *rates) sendingSpans() (actual, planned float64) {
-	planned = max(t.offered/t.rules.TargetRateRPS.Value, t.lastDue-t.start)
+	if planned = t.lastDue - t.start; !t.rules.Conversations || planned == 0 {
+		planned = max(t.offered/t.rules.TargetRateRPS.Value, planned)
+	}
 	return max(planned, t.lastSent-t.start), planned
 }
 
 func (t *rates) fill(score *Score) {
 	score.CleanStartS, score.CleanEndS = t.start, t.end
+	if t.rules.Untimed && !t.rules.WindowS.Known {
+		score.CleanEndS = t.start // how long they took together is not known
+		return
+	}
 	if !t.rules.WindowS.Known {
 		score.CleanStartS, score.CleanEndS = min(t.firstSent, t.lastEnded), t.lastEnded
 	}
@@ -105,7 +111,9 @@ func (t *rates) fill(score *Score) {
 	if !t.tokensUnknown {
 		score.OutputTokensPerS, score.GoodTokensPerS = perSecond(t.tokens), perSecond(t.passedTokens)
 	}
-	if !t.rules.WindowS.Known && t.rules.TargetRateRPS.Known {
+	if t.rules.Untimed {
+		score.AchievedOfferedRPS = record.Number{}
+	} else if !t.rules.WindowS.Known && t.rules.TargetRateRPS.Known {
 		actual, _ := t.sendingSpans()
 		score.AchievedOfferedRPS = record.Some(t.offered / actual)
 	}

@@ -47,6 +47,7 @@ type Score struct {
 	ScheduleLag Series     `json:"schedule_lag_ms"`
 	Successful  Successful `json:"successful"`
 	*Detail
+	Groups
 
 	Invariants       Invariants `json:"invariants"`
 	OfferedRateValid bool       `json:"offered_rate_valid"`

@@ -18,8 +18,9 @@ const (
 
 // Rules say how a trial is scored.
 type Rules struct {
-	SLO     record.SLO
-	WarmupS float64
+	SLO       record.SLO
+	ClassSLOs map[string]record.SLO
+	WarmupS   float64
 	// WindowS is missing for a trial of so many requests, all of which count.
 	WindowS record.Number
 	// TargetRateRPS is missing for a closed loop.
@@ -28,8 +29,20 @@ type Rules struct {
 	// Bare is for a log without a schedule of its own: its rate is held against
 	// TargetRateRPS, it is judged strictly, and it gets no Detail.
 	Bare bool
+	// RampToRPS is the last rate of a ramp, and Conversations says that the rate is
+	// one of those. In both, latency is meant to rise, so there is no backlog test.
+	RampToRPS     float64
+	Conversations bool
+	// Untimed requests have no send times. All count, over WindowS if that is known.
+	Untimed bool
+	// CutsAt is the length to which the server is known to cut prompts, or 0.
+	CutsAt int
 	// Until, when set, leaves out requests sent from then on.
 	Until record.Number
+}
+
+func (r *Rules) isSteady() bool {
+	return r.TargetRateRPS.Known && !r.Bare && !r.Untimed && r.RampToRPS == 0 && !r.Conversations
 }
 
 // Scorer scores a trial from its requests, in any order. It keeps a few
@@ -56,25 +69,29 @@ type Scorer struct {
 // NewScorer returns a scorer with no requests yet.
 func NewScorer(rules Rules) *Scorer {
 	s := &Scorer{
-		rules: rules, judge: Judge{SLO: rules.SLO, Strict: rules.Bare},
+		rules: rules, judge: Judge{SLO: rules.SLO, ByClass: rules.ClassSLOs, Strict: rules.Bare},
 		start: rules.WarmupS,
 		end:   min(rules.WarmupS+rules.WindowS.Or(math.Inf(1)), max(rules.Until.Or(math.Inf(1)), rules.WarmupS)),
 		score: Score{Schema: 1, SLO: rules.SLO, TargetRateRPS: rules.TargetRateRPS, FailureReasons: map[string]int{}, Failures: []Failure{}},
 	}
 	s.rates = newRates(rules, s.start, s.end)
 	if !rules.Bare {
-		s.detail = &detailer{}
+		s.detail = &detailer{cutsAt: rules.CutsAt}
 	}
 	return s
 }
 
 // InCohort reports whether a request is one of those measured.
 func (s *Scorer) InCohort(r *record.Request) bool {
+	if s.rules.Untimed {
+		return true
+	}
 	if !s.rules.WindowS.Known {
 		// By its schedule, so that a late warm-up request does not add to the count.
-		return r.ScheduledS.Or(r.AdmittedS) >= s.start && r.AdmittedS < s.end
+		return r.ScheduledS.Or(r.AdmittedS) >= s.start && arrivalOf(r) < s.end
 	}
-	return s.start <= r.AdmittedS && r.AdmittedS < s.end
+	// Time at a cap must not carry a request out of the window, or its wait would be hidden.
+	return s.start <= arrivalOf(r) && arrivalOf(r) < s.end
 }
 
 // Add counts one request.
@@ -83,7 +100,7 @@ func (s *Scorer) Add(r *record.Request) {
 	s.reasons = s.judge.Reasons(s.reasons[:0], r, latency)
 	inCohort, passed := s.InCohort(r), len(s.reasons) == 0
 	s.rates.add(r, inCohort, passed)
-	if due := r.ScheduledS; !s.rules.Bare && due.Known && s.start <= due.Value && due.Value < s.end && r.AdmittedS < s.rules.Until.Or(math.Inf(1)) {
+	if due := r.ScheduledS; !s.rules.Bare && due.Known && s.start <= due.Value && due.Value < s.end && arrivalOf(r) < s.rules.Until.Or(math.Inf(1)) {
 		s.scheduledN++
 		s.worstLagMS = max(s.worstLagMS, latency.Lag.Value)
 	}
@@ -98,6 +115,9 @@ func (s *Scorer) Add(r *record.Request) {
 		s.score.FailureReasons[reason]++
 	}
 	s.check(r, latency)
+	if !s.rules.Bare {
+		s.score.add(r, latency, passed, &s.rules)
+	}
 	s.lag = appendKnown(s.lag, latency.Lag)
 	if r.Success {
 		s.addSuccess(r, latency)
@@ -123,7 +143,7 @@ func (s *Scorer) addSuccess(r *record.Request, latency Latency) {
 	s.ttft, s.tpot = appendKnown(s.ttft, latency.TTFT), appendKnown(s.tpot, latency.TPOT)
 	if s.detail != nil {
 		s.detail.add(r, latency)
-		if s.rules.TargetRateRPS.Known {
+		if s.rules.isSteady() {
 			s.waits = append(s.waits, waitOf(r, latency))
 		}
 	}
@@ -171,7 +191,7 @@ func (s *Scorer) Score() Score {
 	}
 	score.Invariants = Invariants{
 		InvariantCohort:       score.CohortN > 0,
-		InvariantWindow:       score.CleanSeconds > 0,
+		InvariantWindow:       score.CleanSeconds > 0 || s.rules.Untimed,
 		InvariantTimestamps:   !s.disordered,
 		InvariantLatencies:    !s.negative,
 		InvariantExact:        !s.rules.ExactOutput || score.ExactOutputN == score.SuccessN,
@@ -181,9 +201,13 @@ func (s *Scorer) Score() Score {
 	score.OfferedRateValid = s.offeredRateValid(&score)
 	score.ScheduleValid = max(s.worstLagMS, score.ScheduleLag.Max.Value) <= maxLagMS+rounding
 	score.RawSLOFeasible = score.CohortN > 0 && score.PassRate.Value >= float64(s.rules.SLO.Pass)
+	// Each class of a mix must meet its own share, so that a small one cannot be starved unseen.
+	if score.describe(); len(score.Classes) > 0 {
+		score.RawSLOFeasible = !slices.ContainsFunc(score.Classes, func(g *Group) bool { return g.PassRate.Value < float64(s.judge.sloOf(g.Name).Pass) })
+	}
 	score.Valid = score.OfferedRateValid && score.ScheduleValid && len(score.Invariants.Broken()) == 0
 	score.Feasible = score.Valid && score.RawSLOFeasible
-	if s.rules.TargetRateRPS.Known && !s.rules.Bare {
+	if s.rules.isSteady() {
 		var growing bool
 		score.BacklogGrowth, growing = backlogOf(s.waits)
 		score.Sustained = record.Some(score.Feasible && !growing)
@@ -202,7 +226,7 @@ func describeWithFailures(successes, failures []float64) (successful, all Series
 func (s *Scorer) offeredRateValid(score *Score) bool {
 	var got, want float64
 	switch {
-	case !s.rules.TargetRateRPS.Known:
+	case !s.rules.TargetRateRPS.Known, s.rules.Untimed:
 		return true
 	case s.rules.Bare:
 		got, want = score.AchievedOfferedRPS.Value, s.rules.TargetRateRPS.Value

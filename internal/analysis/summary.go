@@ -83,6 +83,11 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 		Gates: []Gate{}, Comparisons: []*Comparison{}, Frontiers: map[string]map[string]*Frontier{}, Cells: []*Cell{}, Trials: []*Trial{},
 		plan: plan, byCell: map[[2]string][]*Trial{},
 	}
+	for _, w := range plan.Workloads {
+		if w.Data != nil {
+			s.Warnings = append(s.Warnings, w.Data.Notes...)
+		}
+	}
 	for _, skipped := range plan.Skipped {
 		s.Skipped, s.Warnings = append(s.Skipped, skipped), append(s.Warnings, skipped.Name+" is skipped: "+skipped.Reason)
 	}
@@ -153,7 +158,7 @@ func (s *Summary) judgeTrial(t *Trial) {
 	if t.Role != record.RoleMeasure || s.plan.Rounds > 0 || s.plan.NotInterleaved {
 		return
 	}
-	hasSLO, failed := !s.plan.Workload(t.Workload).SLO.IsZero(), t.CohortN-t.SuccessN
+	hasSLO, failed := !s.plan.Workload(t.Workload).SLO.IsZero() || len(t.Record.ClassSLOs) > 0, t.CohortN-t.SuccessN
 	switch {
 	case t.Status == record.Failed: // its cell says so
 	case failed > 0 && t.SuccessN == 0:

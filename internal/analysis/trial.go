@@ -124,8 +124,10 @@ func EachRequest(dir *record.TrialDir, visit func(*record.Request)) (torn bool, 
 
 // RulesOf returns how a recorded trial is scored.
 func RulesOf(dir *record.TrialDir, slo record.SLO) (Rules, error) {
+	judge := JudgeOf(&dir.Trial, slo)
 	rules := Rules{
-		SLO: slo.OrDefault(), WarmupS: dir.WarmupS, WindowS: dir.WindowS,
+		RampToRPS: dir.RampToRPS, Conversations: dir.Conversations, Untimed: dir.Untimed, CutsAt: dir.Server.CutsAt,
+		SLO: judge.SLO, ClassSLOs: judge.ByClass, WarmupS: dir.WarmupS, WindowS: dir.WindowS,
 		TargetRateRPS: dir.TargetRateRPS, ExactOutput: dir.ExactOutput,
 	}
 	if dir.Status == record.Complete || dir.Status == record.StoppedEarly {
@@ -144,9 +146,9 @@ func wholeUntil(dir *record.TrialDir) (float64, error) {
 	sentAt := map[int]float64{}
 	until := math.Inf(1)
 	_, err := EachRequest(dir, func(r *record.Request) {
-		sentAt[r.Index] = r.AdmittedS
+		sentAt[r.Index] = arrivalOf(r)
 		if r.ErrorKind.Value == record.ErrCancelled {
-			until = min(until, r.AdmittedS)
+			until = min(until, arrivalOf(r))
 		}
 	})
 	if dir.SentN == record.Some(len(sentAt)) {

@@ -73,7 +73,7 @@ func (t *Trial) judgeCompleteness() {
 	switch sent := t.Record.SentN; t.Status {
 	case record.Complete, record.StoppedEarly:
 		// Only under a looser SLO than the run's own can this be so.
-		if t.StoppedEarly && t.CohortN-t.PassN <= MissesAllowed(t.SLO, t.TargetRateRPS.Value, t.Record.WindowS.Value) {
+		if t.StoppedEarly && t.CohortN-t.PassN <= MissesAllowed(JudgeOf(&t.Record, t.SLO).Loosest(), t.TargetRateRPS.Value, t.Record.WindowS.Value) {
 			t.invalidate("the trial was stopped early under another SLO, and might have met this one")
 		}
 		if sent.Known && sent.Value != t.RecordedN {
@@ -138,8 +138,8 @@ func (t *Trial) addWarnings() {
 	if t.Transport == "kernel" && float64(d.ReadTimedChunksN) > sharedChunkLimit*float64(d.ChunksN) {
 		t.warn("the kernel gave no usable time for %d of %d chunks, which were timed when read, up to 2 ms late", d.ReadTimedChunksN, d.ChunksN)
 	}
-	if cached := t.CachedTokens.Mean.Value; cached > max(t.InputTokens.Mean.Value/2, 32) {
-		t.warn("the server found %.0f of %.0f prompt tokens in its cache, so TTFT is not that of a new prompt; was the same --nonce used before?", cached, t.InputTokens.Mean.Value)
+	if cached := t.CachedTokens.Mean.Value; !t.Record.SharesPrefixes && cached > max(t.InputTokens.Mean.Value/2, 32) {
+		t.warn("the server found %.0f of %.0f prompt tokens in its cache, so TTFT is not that of a new prompt; it has seen them before: change --nonce or, with --data, add --data-nonce", cached, t.InputTokens.Mean.Value)
 	}
 	t.warnOfLoad()
 }
@@ -155,6 +155,9 @@ func (t *Trial) whyInputIsOff() string {
 }
 
 func (t *Trial) warnOfLoad() {
+	if n := t.Queued.N; n > 0 {
+		t.warn("%d of %d requests waited at the cap of %d, a median of %.0f ms and at most %.0f ms, which counts toward their TTFT and E2E", n, t.SuccessN, t.Record.Concurrency, t.Queued.P50.Value, t.Queued.Max.Value)
+	}
 	if load := t.clientLoad(); load > busyClient && load <= saturatedClient {
 		t.warn("loadcell used %.0f%% of the CPU that it can; at a higher load it would be the bottleneck", load*100)
 	}

@@ -36,7 +36,7 @@ func demoPlan(url string) record.Plan {
 		Workloads: []record.Workload{{
 			Name: record.DefaultName, Rate: 15, Arrival: record.Poisson, Seed: 1,
 			Warmup: record.Duration(2 * time.Second), Duration: record.Duration(8 * time.Second), Timeout: record.Duration(time.Minute),
-			InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128),
+			Shape: record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128)},
 		}},
 	}
 }

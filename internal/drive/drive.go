@@ -51,11 +51,10 @@ type Trial struct {
 	// Record gets each request as it ends, from any goroutine. It must not block.
 	Record func(record.Request)
 
-	sent, inFlight atomic.Int64
-	halted         atomic.Bool
-	peakInFlight   int
-	replies        sync.WaitGroup
-	// freed carries, in a closed loop, the time at which each next request fell due.
+	sent, inFlight, peakInFlight atomic.Int64
+	halted                       atomic.Bool
+	replies                      sync.WaitGroup
+	// freed carries, in a closed loop or under a cap, the time at which each place became free.
 	freed chan time.Time
 }
 
@@ -65,8 +64,8 @@ func (t *Trial) Sent() int { return int(t.sent.Load()) }
 // InFlight returns how many requests await their reply.
 func (t *Trial) InFlight() int { return int(t.inFlight.Load()) }
 
-// PeakInFlight returns the most that InFlight was. It is for after Run.
-func (t *Trial) PeakInFlight() int { return t.peakInFlight }
+// PeakInFlight returns the most that InFlight was.
+func (t *Trial) PeakInFlight() int { return int(t.peakInFlight.Load()) }
 
 // Halt makes an open loop send no more. What is in flight is still followed to its end.
 func (t *Trial) Halt() { t.halted.Store(true) }
@@ -78,6 +77,12 @@ func (t *Trial) Run(ctx context.Context) error {
 	defer cancel()
 	if t.SleepUntil == nil {
 		t.SleepUntil = func(when time.Time) { time.Sleep(time.Until(when)) }
+	}
+	if places := t.Workload.Concurrency; places > 0 {
+		t.freed = make(chan time.Time, places)
+		for range places {
+			t.freed <- cmp.Or(t.NotBefore, t.Origin)
+		}
 	}
 	var err error
 	if t.Workload.Rate > 0 {
@@ -95,17 +100,35 @@ func (t *Trial) Run(ctx context.Context) error {
 func (t *Trial) openLoop(ctx context.Context) error {
 	for {
 		next, more := t.prepare()
-		due := t.Origin.Add(next.at)
+		due := t.Origin.Add(next.item.At)
 		if !more || !t.sleepUntil(ctx, due) {
+			return nil
+		}
+		queued, ok := t.awaitPlace(ctx, due)
+		if !ok {
 			return nil
 		}
 		if t.InFlight() >= MaxInFlight {
 			return fmt.Errorf("the limit of %d requests in flight was reached; lower the rate or the timeout", MaxInFlight)
 		}
-		t.send(ctx, next, due)
-		if lag := time.Since(due); lag > hopelessLag {
+		t.send(ctx, next, due, queued)
+		if lag := time.Since(due) - queued; lag > hopelessLag {
 			return fmt.Errorf("loadcell fell %.1f s behind its schedule, so it stopped; lower the rate, or give it a core of its own", lag.Seconds())
 		}
+	}
+}
+
+// awaitPlace waits, under a cap on concurrency, for a request to end, and returns
+// how long after due that was. Requests behind this one wait in the schedule.
+func (t *Trial) awaitPlace(ctx context.Context, due time.Time) (queued time.Duration, ok bool) {
+	if t.freed == nil {
+		return 0, true
+	}
+	select {
+	case free := <-t.freed:
+		return max(free.Sub(due), 0), true
+	case <-ctx.Done():
+		return 0, false
 	}
 }
 
@@ -113,18 +136,17 @@ func (t *Trial) openLoop(ctx context.Context) error {
 // the window: draining between them would start every stream at once.
 func (t *Trial) closedLoop(ctx context.Context) {
 	w := t.Workload
-	t.freed = make(chan time.Time, w.Concurrency)
-	for range w.Concurrency {
-		t.freed <- cmp.Or(t.NotBefore, t.Origin)
-	}
 	windowStart := t.Origin.Add(time.Duration(w.Warmup))
 	var windowEnded <-chan time.Time
 	windowEnd := windowStart.Add(time.Duration(w.Duration))
-	if w.Requests == 0 {
+	if w.IsTimed() {
 		windowEnded = time.After(time.Until(windowEnd))
 	}
 	for counted := 0; w.Requests == 0 || counted < w.Requests; {
-		next, _ := t.prepare()
+		next, more := t.prepare()
+		if !more {
+			return
+		}
 		var due time.Time
 		select {
 		case due = <-t.freed:
@@ -134,10 +156,10 @@ func (t *Trial) closedLoop(ctx context.Context) {
 			t.sendOverdue(ctx, next, windowEnd)
 			return
 		}
-		if (w.Requests == 0 && !due.Before(windowEnd)) || !t.sleepUntil(ctx, due) {
+		if (w.IsTimed() && !due.Before(windowEnd)) || !t.sleepUntil(ctx, due) {
 			return
 		}
-		t.send(ctx, next, due)
+		t.send(ctx, next, due, 0)
 		if !due.Before(windowStart) {
 			counted++
 		}
@@ -150,7 +172,7 @@ func (t *Trial) sendOverdue(ctx context.Context, next prepared, windowEnd time.T
 	select {
 	case due := <-t.freed:
 		if due.Before(windowEnd) {
-			t.send(ctx, next, due)
+			t.send(ctx, next, due, 0)
 		}
 	default:
 	}
@@ -169,7 +191,7 @@ func (t *Trial) sleepUntil(ctx context.Context, when time.Time) bool {
 
 // prepared is a request built ahead of its time, so that building it is no lag.
 type prepared struct {
-	at     time.Duration
+	item   workload.Item
 	call   wire.Call
 	record record.Request
 }
@@ -179,35 +201,61 @@ func (t *Trial) prepare() (prepared, bool) {
 	if !more {
 		return prepared{}, false
 	}
-	id := t.ID + "-" + strconv.Itoa(item.Index)
-	return prepared{
-		at:     item.At,
-		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout), KeepText: t.KeepOutput != nil},
-		record: newRequest(id, item),
-	}, true
+	return t.build(item), true
 }
 
-func (t *Trial) send(ctx context.Context, next prepared, due time.Time) {
-	t.sent.Add(1)
-	t.peakInFlight = max(t.peakInFlight, int(t.inFlight.Add(1)))
+func (t *Trial) build(item workload.Item) prepared {
+	id := t.ID + "-" + strconv.Itoa(item.Index)
+	if item.Turn > 0 {
+		id += "." + strconv.Itoa(item.Turn)
+	}
+	goesOn := item.Turn+1 < item.Turns
+	next := prepared{
+		item:   item,
+		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout), KeepText: goesOn || t.KeepOutput != nil},
+		record: newRequest(id, item),
+	}
+	if t.Workload.HasConversations() {
+		next.record.Conversation, next.record.Turn = record.Some(item.Index), record.Some(item.Turn)
+	}
+	if !goesOn {
+		next.item = workload.Item{At: item.At} // a long prompt is not kept while its reply is awaited
+	}
+	return next
+}
+
+func (t *Trial) send(ctx context.Context, next prepared, due time.Time, queued time.Duration) {
+	next.record.Index, next.record.QueuedS = int(t.sent.Add(1))-1, float64(queued.Microseconds())/1e6
+	t.notePeak(t.inFlight.Add(1))
 	t.replies.Add(1)
-	request := next.record // the callback must not keep the body alive
-	t.Sender.Send(ctx, next.call, func(reply *wire.Reply) {
+	call := next.call
+	next.call = wire.Call{} // the callback must not keep the body alive
+	t.Sender.Send(ctx, call, func(reply *wire.Reply) {
 		defer t.replies.Done()
 		t.inFlight.Add(-1)
-		t.free(reply)
-		r := complete(request, t.Origin, due, reply)
+		if t.goesOn(next, reply) {
+			t.replies.Go(func() { t.nextTurn(ctx, next, reply) })
+		} else {
+			t.free(reply)
+		}
+		r := complete(next.record, t.Origin, due, reply)
 		if t.Record(r); t.KeepOutput != nil {
 			t.KeepOutput(record.Output{Index: r.Index, Success: r.Success, PromptSHA256: r.PromptSHA256, OutputSHA256: r.OutputSHA256, Text: string(reply.Text)})
 		}
 	})
 }
 
+func (t *Trial) notePeak(inFlight int64) {
+	for peak := t.peakInFlight.Load(); inFlight > peak && !t.peakInFlight.CompareAndSwap(peak, inFlight); {
+		peak = t.peakInFlight.Load()
+	}
+}
+
 func (t *Trial) free(reply *wire.Reply) {
 	if t.freed == nil {
 		return
 	}
-	if resume := reply.Sent.Add(failurePause); reply.ErrorKind != "" && resume.After(reply.Completed) {
+	if resume := reply.Sent.Add(failurePause); t.Workload.Rate == 0 && reply.ErrorKind != "" && resume.After(reply.Completed) {
 		time.AfterFunc(time.Until(resume), func() { t.freed <- resume })
 		return
 	}

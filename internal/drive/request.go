@@ -3,6 +3,7 @@ package drive
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"time"
 
 	"loadcell/internal/record"
@@ -12,11 +13,14 @@ import (
 
 // newRequest fills in what is known of a request before it is sent.
 func newRequest(id string, item workload.Item) record.Request {
-	sum := sha256.Sum256([]byte(item.Prompt))
+	hash := sha256.New()
+	_, _ = io.WriteString(hash, item.Prompt)
+	for _, message := range item.Messages {
+		hash.Write(message)
+	}
 	return record.Request{
-		ID: id, Index: item.Index, PromptSHA256: hex.EncodeToString(sum[:]),
-		RequestedInputTokens:  record.Some(item.InputTokens),
-		RequestedOutputTokens: record.Some(item.OutputTokens),
+		ID: id, Index: item.Index, Class: item.Class, PromptSHA256: hex.EncodeToString(hash.Sum(nil)),
+		RequestedInputTokens: unlessZero(item.InputTokens), RequestedOutputTokens: unlessZero(item.OutputTokens),
 	}
 }
 
@@ -59,7 +63,8 @@ func count(r *record.Request, reply *wire.Reply) {
 	if usage.Input.Value == 0 {
 		r.InputTokens, r.TokensEstimated = r.RequestedInputTokens, true
 	}
-	if !usage.Output.Known || (usage.Output.Value == 0 && reply.Chunks > 0) {
+	// A whole reply has no chunks to count, and an embedding no output at all.
+	if usage.Output.Value == 0 && reply.Chunks > 0 {
 		r.ActualOutputTokens, r.TokensEstimated = record.Some(reply.Chunks), true
 	}
 	if !reply.StreamedReasoning {

@@ -46,7 +46,7 @@ func trialSeconds(w record.Workload) record.Number {
 	switch {
 	case w.Duration > 0:
 		return record.Some((w.Warmup + w.Duration).Seconds())
-	case w.Rate > 0:
+	case w.Rate > 0 && w.Requests > 0:
 		return record.Some(w.Warmup.Seconds() + float64(w.Requests)/w.Rate)
 	}
 	return record.Number{}

@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -25,16 +24,15 @@ type load struct {
 	haltedAt                       time.Time
 }
 
-func newLoad(spec trialSpec, logs *record.TrialLogs, stop context.CancelCauseFunc) *load {
-	w := spec.workload
-	l := &load{Trial: spec.driver(), judge: analysis.Judge{SLO: w.SLO.OrDefault()}}
-	if spec.role.IsSearch() {
-		l.missesAllowed = record.Some(analysis.MissesAllowed(l.judge.SLO, w.Rate, w.Duration.Seconds()))
+func newLoad(driver *drive.Trial, judge analysis.Judge, role record.Role, rec *recording) *load {
+	l := &load{Trial: driver, judge: judge}
+	if w := driver.Workload; role.IsSearch() {
+		l.missesAllowed = record.Some(analysis.MissesAllowed(judge.Loosest(), w.Rate, w.Duration.Seconds()))
 	}
 	l.Record = func(request record.Request) {
-		logs.Requests.Add(request)
+		rec.logs.Requests.Add(request)
 		if l.count(&request) {
-			stop(unmeasuredf("no request succeeded: %s", record.Explain(request.ErrorKind.Value, request.Status.Value, request.Error.Value)))
+			rec.stop(unmeasuredf("no request succeeded: %s", record.Explain(request.ErrorKind.Value, request.Status.Value, request.Error.Value)))
 		}
 	}
 	return l

@@ -1,8 +1,10 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -134,7 +136,9 @@ func (r *runner) prepare(ctx context.Context, variant record.Variant, w record.W
 
 func warmupOf(w record.Workload) record.Workload {
 	w.Warmup, w.Duration = 0, min(w.Duration, longestWarmupTrial)
-	w.Requests = min(w.Requests, max(warmupRequests, 2*w.Concurrency))
+	if w.RampTo = 0; !w.IsTimed() {
+		w.Requests = min(cmp.Or(w.Requests, math.MaxInt), max(warmupRequests, 2*w.Concurrency))
+	}
 	return w
 }
 
@@ -154,9 +158,7 @@ func identityPasses(plan *record.Plan, variant string, w record.Workload) int {
 func (r *runner) checkIdentity(ctx context.Context, spec trialSpec) error {
 	name, w := spec.target.variant.Name, spec.workload
 	spec.workload, spec.role, spec.key = atOnce(w, 1, identityPrompts), record.RoleIdentity, workload.Key{Step: identityStep}
-	if length := &spec.workload.OutputTokens; max(float64(length.High), length.Mean) > identityTokens {
-		*length = record.FixedLength(identityTokens)
-	}
+	spec.workload.OutputCap = identityTokens
 	for pass := len(r.history.find(cell{name, w.Name}, record.RoleIdentity, 0)); pass < identityPasses(&r.plan, name, w); pass++ {
 		if _, err := r.runTrial(ctx, spec); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"io"
 	"syscall"
 
+	"loadcell/internal/dataset"
 	"loadcell/internal/record"
 	"loadcell/internal/sim"
 )
@@ -73,6 +74,8 @@ type runner struct {
 	// running has the variants that are up, and dead the cells that have failed.
 	running map[string]*target
 	dead    map[cell]bool
+	// files are the workloads' data, each opened once.
+	files map[string]*dataset.File
 	// scratch and provider are set for an experiment from a file.
 	scratch  string
 	provider *sim.Provider
@@ -97,7 +100,7 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 	}
 	r := &runner{
 		plan: plan, dir: dir, options: options, watcher: options.Watcher,
-		probeNonce: rand.Text(), running: map[string]*target{}, dead: map[cell]bool{},
+		probeNonce: rand.Text(), running: map[string]*target{}, dead: map[cell]bool{}, files: map[string]*dataset.File{},
 	}
 	if r.history, err = loadHistory(dir); err == nil {
 		err = r.run(ctx)

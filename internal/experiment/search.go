@@ -8,7 +8,6 @@ import (
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/record"
-	"loadcell/internal/wire"
 	"loadcell/internal/workload"
 )
 
@@ -70,6 +69,9 @@ func (s *search) runOn(ctx context.Context, spec trialSpec) error {
 		rate, role, _ := s.searcher.Next(s.trials.Votes())
 		next := s.spec
 		next.workload, next.role, next.key.Step = s.searcher.Trial(spec.workload, rate), role, len(s.trials)
+		if w := &next.workload; w.IsTrace() {
+			w.Warmup, w.Duration = 0, workload.TraceSpan(*w) // every trial replays the same rows, at its own speed
+		}
 		if time.Until(deadline) < time.Duration(next.workload.Warmup+next.workload.Duration) {
 			trials := s.history.byCell[s.at]
 			trials[len(trials)-1].OutOfBudget = true
@@ -118,6 +120,7 @@ func (s *search) begin(ctx context.Context) (goOn bool, err error) {
 // atOnce returns the workload as a closed loop of so many requests.
 func atOnce(w record.Workload, concurrency, requests int) record.Workload {
 	w.Rate, w.Arrival, w.Duration, w.Warmup, w.Concurrency, w.Requests = 0, record.Arrival{}, 0, 0, concurrency, requests
+	w.Turns, w.RampTo = record.Length{}, 0
 	return w
 }
 
@@ -125,15 +128,6 @@ func (s *search) run(ctx context.Context, spec trialSpec) (*analysis.Trial, erro
 	dir, err := s.runTrial(ctx, spec)
 	if err != nil {
 		return nil, err
-	}
-	// Idle connections would keep the descriptors that the next trial needs for its files.
-	if limit := dir.Client.DescriptorLimit; limit.Known && dir.Client.PeakInFlight+spareDescriptors > limit.Value {
-		fresh, err := wire.NewClient(spec.target.variant)
-		if err != nil {
-			return nil, &UnmeasuredError{err}
-		}
-		spec.target.client.Close()
-		spec.target.client = fresh
 	}
 	return s.add(dir)
 }
@@ -156,7 +150,11 @@ func (s *search) burst(ctx context.Context, n int) ([]record.Request, error) {
 	spec.key = workload.Key{Nonce: s.probeNonce + " " + s.at.variant, Step: s.unrecorded}
 	var mu sync.Mutex
 	var requests []record.Request
-	driver := spec.driver()
+	driver, closeData, err := s.driver(spec)
+	if err != nil {
+		return nil, err
+	}
+	defer closeData()
 	driver.Origin = time.Now()
 	driver.Record = func(r record.Request) {
 		mu.Lock()

@@ -188,10 +188,15 @@ func (c *coldStart) firstRequest() (func(*record.Trial), error) {
 		}
 	}
 	spec.workload, spec.key.Step, spec.key.Nonce = atOnce(spec.workload, 1, 1), coldStep, c.runner.probeNonce+strconv.Itoa(spec.target.port)
-	driver := spec.driver()
+	driver, closeData, err := c.runner.driver(spec)
+	if err != nil {
+		return nil, err
+	}
+	defer closeData()
 	driver.Origin, driver.NotBefore, driver.Record = c.rec.origin, time.Now(), c.rec.logs.Requests.Add
-	err := driver.Run(ctx)
+	err = driver.Run(ctx)
 	return func(t *record.Trial) {
+		t.Unstreamed = !spec.target.client.Endpoint.Streams()
 		t.Server, t.Transport, t.SentN = spec.server, spec.target.client.Transport, record.Some(driver.Sent())
 	}, err
 }

@@ -60,27 +60,38 @@ type WorkloadSettings struct {
 	// Search those of a capacity search, which has no fixed load.
 	Flags, Load, Search *pflag.FlagSet
 	// Capacity makes the workload a search.
-	Capacity bool
-	w        record.Workload
-	search   record.Search
+	Capacity     bool
+	w            record.Workload
+	search       record.Search
+	preset, data string
+	mix          []string
+	speed        float64
+	dataNonce    bool
 }
 
 // NewWorkloadSettings returns the default workload.
 func NewWorkloadSettings(name string) *WorkloadSettings {
 	s := &WorkloadSettings{Flags: newFlagSet(), Load: newFlagSet(), Search: newFlagSet(), w: record.Workload{
 		Name: name, Arrival: record.Poisson, Duration: record.Duration(defaultWindow), Timeout: record.Duration(defaultTimeout),
-		InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128),
+		Shape: record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128)},
 	}}
 	f, w := s.Flags, &s.w
 	s.Load.Float64Var(&w.Rate, "rate", 0, "send this many requests a second, whatever the server does (open loop)")
 	TextVar(f, &w.Arrival, "arrival", "pattern", "send times under --rate: poisson, constant or gamma:SHAPE")
-	s.Load.IntVar(&w.Concurrency, "concurrency", 1, "keep this many requests in flight (closed loop)")
+	s.Load.IntVar(&w.Concurrency, "concurrency", 1, "keep this many requests in flight (closed loop); with a rate or a trace, a cap")
+	s.Load.Float64Var(&w.RampTo, "ramp-to", 0, "change the rate steadily, from --rate to this at the window's end")
+	s.Load.Float64Var(&s.speed, "speed", 1, "replay a trace this many times as fast")
 	TextVar(f, &w.Duration, "duration", "duration", "length of the measured window")
 	TextVar(f, &w.Warmup, "warmup", "duration", "load before the window, not measured (default a sixth of --duration)")
 	f.Lookup("warmup").DefValue = ""
 	s.Load.IntVar(&w.Requests, "requests", 0, "measure this many requests, in place of --duration")
-	TextVar(f, &w.InputTokens, "input-tokens", "length", "prompt length: 512, 100..900 or normal:512,64")
-	TextVar(f, &w.OutputTokens, "output-tokens", "length", "reply length, written the same way")
+	addShapeFlags(f, &w.Shape)
+	f.StringVar(&s.preset, "preset", "", "start from a named shape of traffic: "+presetNames())
+	f.StringArrayVar(&s.mix, "mix", nil, "a class of a mix, as 'NAME weight=3 input-tokens=200 slo=ttft<=1s'; once for each")
+	f.StringVar(&s.data, "data", "", "a file of prompts to send, or a trace to replay")
+	f.BoolVar(&s.dataNonce, "data-nonce", false, "put a nonce before each prompt of --data, so that none is cached")
+	TextVar(f, &w.Turns, "turns", "length", "make each request a conversation of this many turns, which carries the replies forward")
+	TextVar(f, &w.ThinkTime, "think-time", "duration", "the pause between a reply and the next turn")
 	f.BoolVar(&w.NaturalOutput, "natural-output", false, "let replies end by themselves, with --output-tokens as a cap")
 	f.Uint64Var(&w.Seed, "seed", 1, "fixes send times, lengths and prompts")
 	TextVar(f, &w.Timeout, "timeout", "duration", "limit on one request")
@@ -107,7 +118,9 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 		w.Concurrency, w.Search = 0, new(s.search)
 		w.Search.FixedWarmup = given("warmup")
 	case given("rate"):
-		w.Concurrency = 0
+		if !given("concurrency") {
+			w.Concurrency = 0
+		}
 	default:
 		w.Arrival = record.Arrival{}
 	}
@@ -117,7 +130,11 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 	if !given("warmup") {
 		w.Warmup = record.Duration((time.Duration(w.Duration) / 6).Round(time.Millisecond))
 	}
-	return w, nil
+	if err := s.resolveTraffic(&w); err != nil {
+		return w, err
+	}
+	err := s.resolveData(&w)
+	return w, err
 }
 
 func (s *WorkloadSettings) given(name string) bool {
@@ -162,8 +179,6 @@ func (s *WorkloadSettings) check() error {
 	switch {
 	case given("rate") && (math.IsNaN(w.Rate) || w.Rate <= 0 || w.Rate > maxRate):
 		return fmt.Errorf("--rate must be above 0 and at most %.0f requests a second; to send as fast as the server answers, use --concurrency", maxRate)
-	case given("rate") && given("concurrency"):
-		return errors.New("give --rate (requests a second) or --concurrency (requests in flight), not both")
 	case given("arrival") && !given("rate") && !s.Capacity:
 		return errors.New("--arrival needs --rate; without one, a request is sent whenever another ends")
 	case w.Concurrency < 1 || w.Concurrency > drive.MaxInFlight:

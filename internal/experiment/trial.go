@@ -1,11 +1,13 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
 
 	"loadcell/internal/alarm"
+	"loadcell/internal/analysis"
 	"loadcell/internal/drive"
 	"loadcell/internal/record"
 	"loadcell/internal/wire"
@@ -31,9 +33,19 @@ func (s trialSpec) header() record.Trial {
 
 func (s trialSpec) record() record.Trial {
 	t, w, client := s.header(), s.workload, s.target.client
-	t.TargetRateRPS, t.Concurrency, t.Requests = record.Number{Value: w.Rate, Known: w.Rate > 0}, w.Concurrency, w.Requests
-	t.WarmupS, t.WindowS = w.Warmup.Seconds(), record.Number{Value: w.Duration.Seconds(), Known: w.Requests == 0}
-	t.ExactOutput = !w.NaturalOutput && s.server.NaturalOutput == ""
+	t.TargetRateRPS, t.RampToRPS = record.Number{Value: w.MeanRate(), Known: w.Rate > 0}, w.RampTo
+	t.Concurrency, t.Requests, t.Conversations = w.Concurrency, w.Requests, w.HasConversations()
+	t.WarmupS, t.WindowS = w.Warmup.Seconds(), record.Number{Value: w.Duration.Seconds(), Known: w.IsTimed()}
+	t.ExactOutput, t.Unstreamed = !w.NaturalOutput && s.server.NaturalOutput == "" && client.Endpoint.Generates(), !client.Endpoint.Streams()
+	t.SharesPrefixes = w.PrefixTokens > 0 || w.HasConversations() || w.IsTrace()
+	for _, class := range w.Mix {
+		if t.SharesPrefixes = t.SharesPrefixes || class.PrefixTokens > 0; !class.SLO.IsZero() {
+			if t.ClassSLOs == nil {
+				t.ClassSLOs = map[string]record.SLO{}
+			}
+			t.ClassSLOs[class.Name] = class.SLO
+		}
+	}
 	t.Transport, t.TransportReason, t.Server = client.Transport, client.Reason, s.server
 	return t
 }
@@ -51,11 +63,15 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 		trial.Attempt = r.history.attempt(trial)
 		spec.key.Attempt = trial.Attempt
 	}
+	driver, closeData, err := r.driver(spec)
+	if err != nil {
+		return nil, err
+	}
 	rec, err := r.beginTrial(ctx, trial)
 	if err != nil {
 		return nil, err
 	}
-	load := newLoad(spec, rec.logs, rec.stop)
+	load := newLoad(driver, analysis.JudgeOf(&trial, spec.workload.SLO), spec.role, rec)
 	closeOutputs := func() {}
 	if spec.role == record.RoleIdentity {
 		load.KeepOutput, closeOutputs = openLog[record.Output](rec, record.OutputsFile)
@@ -72,9 +88,15 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 	client := usage.finish(spec.target.client.Transport, load.PeakInFlight())
 
 	closeOutputs()
+	for _, note := range closeData() {
+		rec.logs.Note(record.Note{Source: "data", Kind: record.NoteWarning, Text: note})
+	}
+	if err := driver.Items.Err(); err != nil {
+		rec.stop(&UnmeasuredError{err})
+	}
 	close(ended)
 	progress.Wait()
-	return rec.dir, rec.finish(func(t *record.Trial) {
+	err = rec.finish(func(t *record.Trial) {
 		t.Client, t.SentN = client, record.Some(load.Sent())
 		switch stoppedS := rec.since(load.haltedAt); {
 		case t.Status != record.Complete:
@@ -84,6 +106,21 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 			t.Status, t.StoppedS = record.StoppedEarly, record.Some(stoppedS)
 		}
 	})
+	return rec.dir, cmp.Or(err, spec.target.dropIdle(client))
+}
+
+// dropIdle closes the idle connections after a trial that came near the limit
+// on open files, since they would keep those that the run needs for its own.
+func (t *target) dropIdle(used record.Client) error {
+	if limit := used.DescriptorLimit; !limit.Known || used.PeakInFlight+spareDescriptors <= limit.Value {
+		return nil
+	}
+	t.client.Close()
+	var err error
+	if t.client, err = wire.NewClient(t.variant); err != nil {
+		return &UnmeasuredError{err}
+	}
+	return nil
 }
 
 // failOnExit fails a trial if a server that loadcell started ends before the trial has.
@@ -99,16 +136,27 @@ func (t *target) failOnExit(rec *recording, trialEnded <-chan struct{}) {
 	}
 }
 
-// driver returns the trial's driver, still without a clock or a place for its records.
-func (s trialSpec) driver() *drive.Trial {
+// driver returns the trial's driver, still without a clock or a place for its
+// records, and the function that closes its file and says what is to know of it.
+func (r *runner) driver(s trialSpec) (driver *drive.Trial, closeData func() []string, err error) {
 	client, items := s.target.client, workload.New(s.workload, s.key, s.server.PromptCalibration())
 	if s.server.SharedCalibration != nil {
 		items.CountedBy(s.server.Calibration)
 	}
+	feed, err := r.openFeed(s.workload)
+	if err != nil {
+		return nil, nil, err
+	}
+	if feed != nil {
+		items.From(feed.data())
+	}
 	return &drive.Trial{
 		Workload: s.workload, Items: items, ID: items.ID(s.target.variant.Name), Sender: client,
 		Body: func(item workload.Item) []byte {
-			return client.Endpoint.Body(wire.Ask{Model: s.server.Model, Dialect: s.server.Dialect, Prompt: item.Prompt, OutputTokens: item.OutputTokens})
+			return client.Endpoint.Body(wire.Ask{
+				Model: s.server.Model, Dialect: s.server.Dialect,
+				Prompt: item.Prompt, Messages: item.Messages, Fields: item.Fields, OutputTokens: item.OutputTokens,
+			})
 		},
-	}
+	}, func() []string { return feed.close(s.workload) }, nil
 }

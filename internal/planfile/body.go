@@ -123,3 +123,25 @@ func bareJSON(v *value) string {
 	data, _ := json.Marshal(decoded) // empty for .inf and .nan
 	return string(data)
 }
+
+// mixTexts gives each class of a mix as 'NAME key=value ...'.
+func mixTexts(v *value, s scope) (classes []string, err error) {
+	if v.kind != mapping {
+		return flagForm{repeats: true}.texts(v, s)
+	}
+	for _, class := range v.fields {
+		if class.value.kind != mapping || len(strings.Fields(class.name)) != 1 {
+			return nil, problemAt(class.line, "a class is a name without spaces and a mapping, as in short: {weight: 3, input_tokens: 200}")
+		}
+		words := []string{class.name}
+		for _, f := range class.value.fields {
+			setting, err := s.text(f.value)
+			if err != nil {
+				return nil, within(f.line, f.name, err)
+			}
+			words = append(words, f.name+"="+strings.ReplaceAll(setting, " ", ""))
+		}
+		classes = append(classes, strings.Join(words, " "))
+	}
+	return classes, nil
+}

@@ -93,6 +93,7 @@ var richFlags = map[string]struct {
 	texts func(*value, scope) ([]string, error)
 }{
 	"header":     {headerShape, "headers to add: 'Name: value', a list of those, or a mapping", headerTexts},
+	"mix":        {anyOf(textShape, listOf(textShape), mapOf(mapOf(scalarShape))), "the classes of a mix by name, each with any of weight, preset, input_tokens, output_tokens, prefix_tokens, prefixes and slo", mixTexts},
 	"extra-body": {schema{Type: []kind{text, mapping}}, "fields to add to each request, as a mapping or JSON text; null removes one", bodyTexts},
 }
 

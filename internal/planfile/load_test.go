@@ -188,7 +188,7 @@ var otherMistakes = map[string]string{
 	"variants: {'{x}': {url: h, matrix: {x: [1], y: [1, 2]}}}":                    `1: two variants are called "1"`,
 	"variants:\n a-1: h\n a: {url: h, matrix: {x: [1]}}":                          `3: two variants are called "a-1", the first from line 2`,
 	one + "workloads:\n w:\n  seed: 1\n  max-rate: 2":                             `5: workload "w": max_rate is for a capacity search`,
-	one + "workloads:\n w:\n  rate: 1\n  concurrency: 2":                          `4: workload "w": give rate (requests a second) or concurrency`,
+	one + "workloads:\n w:\n  duration: 1s\n  requests: 2":                        `4: workload "w": give duration or requests`,
 	one + "workloads: {w: {matrix: {c: [1, x]}, concurrency: '{c}'}}":             `2: workload "w-x": concurrency: want a whole number, got "x"`,
 	sweep + "keep_running: true":                                                  `6: variant "a b; 'c'/0.5": serve: {ctx} is a workload's label`,
 	sweep + "  other: {}":                                                         `6: variant "a b; 'c'/0.5": serve: {ctx} is a label of only 2 of the 3 workloads`,

@@ -142,16 +142,26 @@ type Variant struct {
 // Workload is what a variant is given.
 type Workload struct {
 	Name string `json:"name"`
-	// Rate is in requests a second. Zero means a closed loop of Concurrency.
+	// Rate is in requests a second. Zero means a closed loop of Concurrency,
+	// which under a rate is a cap.
 	Rate        float64  `json:"rate,omitempty"`
 	Arrival     Arrival  `json:"arrival,omitzero"`
 	Concurrency int      `json:"concurrency,omitempty"`
 	Duration    Duration `json:"duration,omitzero"`
 	Warmup      Duration `json:"warmup"`
 	// Requests, when set, takes the place of Duration.
-	Requests      int      `json:"requests,omitempty"`
-	InputTokens   Length   `json:"input_tokens,omitzero"`
-	OutputTokens  Length   `json:"output_tokens,omitzero"`
+	Requests int `json:"requests,omitempty"`
+	Shape
+	// Mix, when set, has the shapes of the requests, and Shape only spans them.
+	Mix  []Class `json:"mix,omitempty"`
+	Data *Data   `json:"data,omitempty"`
+	// Turns makes each request the start of a conversation, with ThinkTime between its turns.
+	Turns     Length   `json:"turns,omitzero"`
+	ThinkTime Duration `json:"think_time,omitzero"`
+	// RampTo is the rate at the window's end, where it is not Rate.
+	RampTo float64 `json:"ramp_to,omitempty"`
+	// OutputCap shortens the replies of a pass that is not timed.
+	OutputCap     int      `json:"-"`
 	NaturalOutput bool     `json:"natural_output,omitempty"`
 	Seed          uint64   `json:"seed"`
 	Timeout       Duration `json:"timeout,omitzero"`

@@ -68,6 +68,14 @@ type Trial struct {
 	Requests int    `json:"requests,omitempty"`
 	// ExactOutput says that every reply must be as long as was asked.
 	ExactOutput bool `json:"exact_output"`
+	// RampToRPS is a ramp's last rate; TargetRateRPS is then its mean.
+	RampToRPS float64 `json:"ramp_to_rps,omitempty"`
+	// Conversations says that TargetRateRPS, Concurrency and Requests count those.
+	Conversations bool `json:"conversations,omitempty"`
+	// SharesPrefixes says that the server's prefix cache is meant to be hit.
+	SharesPrefixes bool `json:"shares_prefixes,omitempty"`
+	// ClassSLOs has the SLO of each class of a mix that has its own.
+	ClassSLOs map[string]SLO `json:"class_slos,omitempty"`
 	// Unstreamed says that replies came whole, so that they have neither TTFT nor TPOT.
 	Unstreamed bool `json:"unstreamed,omitempty"`
 	// Untimed says that the requests were imported without their send times. All

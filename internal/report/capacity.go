@@ -68,6 +68,9 @@ func (p *page) capacity(w record.Workload, f *analysis.Frontier) {
 		p.blank()
 	}
 	p.field("Capacity", "%s", describeBracket(f))
+	if f.LowerSpeed.Known {
+		p.field("Speed", "that is %s times the trace's own", figure(f.LowerSpeed.Value))
+	}
 	if f.Binding.Known {
 		p.field("Limit", "at %s, %s", rate(f.Upper.Value), describeBinding(f.Binding.Value))
 	}

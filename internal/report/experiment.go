@@ -52,7 +52,7 @@ func describeSpread(c *analysis.Cell, name string) string {
 	switch {
 	case !ok:
 		return missing
-	case !spread.CV.Known:
+	case !spread.CV.Known || spread.CV.Value > 1: // around zero, a CV says nothing
 		return figure(spread.Median)
 	}
 	return fmt.Sprintf("%s ±%.1f%%", figure(spread.Median), spread.CV.Value*100)
@@ -105,8 +105,11 @@ func describeWorkload(w record.Workload) string {
 	if w.Name == record.DefaultName {
 		text = ""
 	}
-	if w.Kind != record.KindRequests || w.InputTokens == (record.Length{}) {
+	switch {
+	case w.Kind != record.KindRequests || w.Timeout == 0:
 		return w.Name
+	case w.Data != nil:
+		return text + describeLoad(w)
 	}
 	return fmt.Sprintf("%s%s; %s tokens in and %s out", text, describeLoad(w), w.InputTokens, w.OutputTokens)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/record"
@@ -94,7 +95,7 @@ func (p *page) conclusion(s *analysis.Summary) {
 		p.paragraph(string(gate.Verdict)+": ", describeGate(gate))
 		for _, c := range gate.Cells {
 			if !c.Binding {
-				p.paragraph("  ", fmt.Sprintf("not binding on %s: %s; %s", gateCellName(c), c.Verdict, c.Detail))
+				p.paragraph("  ", strings.TrimSuffix(fmt.Sprintf("not binding on %s: %s; %s", gateCellName(c), c.Verdict, c.Detail), "; "))
 			}
 		}
 	}

@@ -23,6 +23,12 @@ func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 		p.blank()
 		p.latency(t)
 		p.blank()
+		for _, groups := range [][]*analysis.Group{t.Classes, t.Turns, t.Ramp} {
+			if len(groups) > 0 {
+				p.table(1, groupRows(groups))
+				p.blank()
+			}
+		}
 		p.field("Throughput", "%s, %s", number(t.RequestThroughputRPS, " requests/s"), number(t.OutputTokensPerS, " output tokens/s"))
 		p.field("Lengths", "%s", describeLengths(t))
 		p.slo(t)
@@ -42,19 +48,50 @@ func describeServer(variant record.Variant, t *analysis.Trial) string {
 }
 
 func describeLoad(w record.Workload) string {
-	text := plural(w.Concurrency, "request") + " at a time"
-	if w.Rate > 0 {
-		text = fmt.Sprintf("%g requests/s (%s)", w.Rate, w.Arrival)
+	noun := "request"
+	if w.HasConversations() {
+		noun = "conversation"
+	}
+	var text string
+	switch {
+	case w.IsTrace():
+		text = fmt.Sprintf("%s of %s at %s times their speed", plural(w.Data.TraceRows, "row"), w.Data.Path, exact(record.Some(w.Rate/w.Data.TraceRateRPS)))
+	case w.RampTo > 0:
+		text = fmt.Sprintf("%g to %g %ss/s (%s)", w.Rate, w.RampTo, noun, w.Arrival)
+	case w.Rate > 0:
+		text = fmt.Sprintf("%g %ss/s (%s)", w.Rate, noun, w.Arrival)
+	default:
+		text = plural(w.Concurrency, noun) + " at a time"
+	}
+	if w.Rate > 0 && w.Concurrency > 0 {
+		text += ", at most " + whole(w.Concurrency) + " at a time"
 	}
 	if w.Requests > 0 {
 		text += ", " + whole(w.Requests) + " in all"
-	} else {
+	} else if w.IsTimed() {
 		text += " for " + w.Duration.String()
+	}
+	if w.Data != nil && !w.IsTrace() {
+		text += ", from " + w.Data.Path
 	}
 	if w.Warmup > 0 {
 		text += ", after a warm-up of " + w.Warmup.String()
 	}
 	return text
+}
+
+// groupRows shows a trial by class, turn or step of a ramp.
+func groupRows(groups []*analysis.Group) [][]string {
+	rows := [][]string{{"", "", "met the", "TTFT", "TTFT", "TPOT", "E2E", "tokens in"}, {"", "requests", "SLO", "median", "p95", "median", "median", "(cached)"}}
+	for _, g := range groups {
+		tokens := number(g.InputTokens.P50, "")
+		if g.CachedTokens.N > 0 {
+			tokens += " (" + whole(int(g.CachedTokens.P50.Value)) + ")"
+		}
+		rows = append(rows, []string{g.Name, whole(g.CohortN), percent(g.PassRate.Value),
+			milliseconds(g.TTFT.P50), milliseconds(g.TTFT.P95), milliseconds(g.TPOT.P50), milliseconds(g.E2E.P50), tokens})
+	}
+	return rows
 }
 
 func (p *page) requests(t *analysis.Trial) {
@@ -91,6 +128,9 @@ func (p *page) latency(t *analysis.Trial) {
 	add("Time per output token (TPOT)", t.Successful.TPOT)
 	add("Gap between chunks (ITL)", t.ITL)
 	add("Whole request (E2E)", t.E2E)
+	if t.Queued.N > 0 {
+		add("  of which at the cap", t.Queued)
+	}
 	p.table(1, rows)
 	if thin {
 		p.paragraph("* ", "too few requests to pin this percentile down")

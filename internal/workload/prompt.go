@@ -20,6 +20,7 @@ var vocabulary = strings.Fields(`
 
 const (
 	vocabularySize = 96
+	wordBytes      = len(" word")
 	nonceWords     = 9
 	// nonceSpace is vocabularySize to the power of nonceWords.
 	nonceSpace = 692533995824480256
@@ -33,11 +34,12 @@ func nonceOf(base uint64, index int) uint64 {
 	return (base%nonceSpace + uint64(index)*nonceStride) % nonceSpace
 }
 
-// prompt returns that many words: the nonce first, then random ones. Each has a
-// space before it, the first too, since that is the form that is one token.
-func prompt(words int, nonce uint64, random *rand.Rand) string {
-	var text strings.Builder
-	text.Grow(words * len(" word"))
+// promptText is a prompt being written.
+type promptText struct{ strings.Builder }
+
+// add adds that many words: the nonce first, then random ones. Each has a space
+// before it, the first too, since that is the form that is one token.
+func (text *promptText) add(words int, nonce uint64, random *rand.Rand) {
 	for i := range words {
 		choice := random.Uint64N(vocabularySize)
 		if i < nonceWords {
@@ -46,6 +48,11 @@ func prompt(words int, nonce uint64, random *rand.Rand) string {
 		text.WriteByte(' ')
 		text.WriteString(vocabulary[choice])
 	}
+}
+
+func prompt(words int, nonce uint64, random *rand.Rand) string {
+	var text promptText
+	text.add(words, nonce, random)
 	return text.String()
 }
 

@@ -18,6 +18,8 @@ type schedule struct {
 	shape  float64
 	random rand.Source
 	parts  []part
+	// endless adds a part like the last whenever that one ends.
+	endless bool
 }
 
 // part is a stretch of time that opens with a request.
@@ -27,16 +29,21 @@ type part struct {
 	span        float64
 	count, sent int
 	offset      float64
+	// rise is how many times the rate at its end is that at its start; zero for a steady one.
+	rise float64
 }
+
+// endlessPart is how many requests are scheduled at a time for a file of unknown length.
+const endlessPart = 100
 
 func newSchedule(w record.Workload, random rand.Source) *schedule {
 	warmupEnd := time.Duration(w.Warmup)
 	warmup := part{span: w.Warmup.Seconds(), count: int(math.Round(w.Rate * w.Warmup.Seconds()))}
-	window := part{start: warmupEnd, span: w.Duration.Seconds(), count: max(1, int(math.Round(w.Rate*w.Duration.Seconds())))}
-	if w.Requests > 0 {
-		window.count = w.Requests
+	window := part{start: warmupEnd, span: w.Duration.Seconds(), count: max(1, int(math.Round(w.MeanRate()*w.Duration.Seconds()))), rise: w.RampTo / w.Rate}
+	if !w.IsTimed() {
+		window.count = cmp.Or(w.Requests, endlessPart)
 	}
-	if w.Requests > 0 || w.Arrival == record.Constant {
+	if !w.IsTimed() || (w.Arrival == record.Constant && w.RampTo == 0) {
 		window.span = float64(window.count) / w.Rate
 	}
 	if w.Arrival == record.Constant {
@@ -45,11 +52,14 @@ func newSchedule(w record.Workload, random rand.Source) *schedule {
 		warmup.span = float64(warmup.count) / w.Rate
 		warmup.start = max(warmupEnd-seconds(warmup.span), 0)
 	}
-	return &schedule{shape: cmp.Or(w.Arrival, record.Poisson).Shape, random: random, parts: []part{warmup, window}}
+	return &schedule{shape: cmp.Or(w.Arrival, record.Poisson).Shape, random: random, parts: []part{warmup, window}, endless: !w.IsTimed() && w.Requests == 0}
 }
 
 func (s *schedule) next() (time.Duration, bool) {
 	for len(s.parts) > 0 && s.parts[0].sent == s.parts[0].count {
+		if last := s.parts[0]; s.endless && len(s.parts) == 1 {
+			s.parts = append(s.parts, part{start: last.start + seconds(last.span), span: last.span, count: last.count})
+		}
 		s.parts = s.parts[1:]
 	}
 	if len(s.parts) == 0 {
@@ -57,7 +67,7 @@ func (s *schedule) next() (time.Duration, bool) {
 	}
 	p := &s.parts[0]
 	// A very bursty draw can put a request on the very end, which belongs to the next part.
-	at := p.start + max(min(seconds(p.offset), seconds(p.span)-time.Microsecond), 0)
+	at := p.start + max(min(seconds(p.ramped()), seconds(p.span)-time.Microsecond), 0)
 	p.sent++
 	switch left := p.count - p.sent; {
 	case math.IsInf(s.shape, 1):
@@ -70,6 +80,14 @@ func (s *schedule) next() (time.Duration, bool) {
 		}
 	}
 	return at, true
+}
+
+// ramped moves the offset to where a steadily changing rate has sent the same share of the requests.
+func (p *part) ramped() float64 {
+	if p.rise == 0 || p.rise == 1 {
+		return p.offset
+	}
+	return p.span * (math.Sqrt(1+(p.rise*p.rise-1)*p.offset/p.span) - 1) / (p.rise - 1)
 }
 
 // seconds rounds to the microsecond that records are written in.

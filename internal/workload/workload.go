@@ -1,15 +1,20 @@
 // Package workload decides what to send and when. It is pure: the same
-// workload and key give the same requests, and it reads no clock.
+// workload, data and key give the same requests, and it reads no clock.
 package workload
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"time"
 
+	"loadcell/internal/dataset"
 	"loadcell/internal/record"
 )
 
@@ -25,23 +30,43 @@ type Key struct {
 
 // Item is one request to send.
 type Item struct {
+	// Index is its place in the schedule, which the turns of a conversation share.
 	Index int
 	// At is when it is due. In a closed loop it is unset.
-	At     time.Duration
-	Prompt string
-	// InputTokens is the length that the prompt was made for.
+	At    time.Duration
+	Class string
+	// Messages, in OpenAI's chat form, take the place of Prompt when there are any.
+	Prompt   string
+	Messages []json.RawMessage
+	Fields   map[string]json.RawMessage
+	// InputTokens is the length that the prompt was made for; zero where that is not known.
 	InputTokens, OutputTokens int
+	// Turn counts from 0, up to Turns.
+	Turn, Turns int
+
+	shape record.Shape
+	// later has a file's further turns.
+	later []string
+}
+
+// Data is the content of a workload's file: one of the two.
+type Data struct {
+	Trace []dataset.Arrival
+	// Prompt returns the next prompt, or io.EOF.
+	Prompt func() (dataset.Prompt, error)
 }
 
 // Generator gives a trial's requests in order.
 type Generator struct {
 	workload    record.Workload
+	data        Data
 	calibration record.Calibration
 	counter     record.Calibration
 	seed, nonce uint64
-	// schedule is nil in a closed loop, which never runs out.
+	// schedule is nil in a closed loop, and for a trace, which has its own.
 	schedule *schedule
 	next     int
+	err      error
 }
 
 // New returns the generator of one trial.
@@ -52,11 +77,14 @@ func New(w record.Workload, key Key, calibration record.Calibration) *Generator 
 		seed:  digest(fmt.Sprintf("seed %d %s", w.Seed, trial)),
 		nonce: digest(fmt.Sprintf("nonce %q %s %d", key.Nonce, trial, key.Attempt)),
 	}
-	if w.Rate > 0 {
+	if w.Rate > 0 && !w.IsTrace() {
 		g.schedule = newSchedule(w, rand.NewPCG(g.seed, math.MaxUint64))
 	}
 	return g
 }
+
+// From makes the requests those of the workload's file.
+func (g *Generator) From(data Data) { g.data = data }
 
 // CountedBy makes each item's InputTokens what a server with another
 // calibration should count for its prompt.
@@ -67,26 +95,116 @@ func (g *Generator) ID(variant string) string {
 	return fmt.Sprintf("%012x", digest(fmt.Sprintf("%d %q", g.nonce, variant))>>16)
 }
 
-// Next returns the next request, or false when the schedule has no more.
+// Err returns the fault in the workload's file that ended the requests, if one did.
+func (g *Generator) Err() error { return g.err }
+
+// Next returns the next request, or false when there are no more.
 func (g *Generator) Next() (Item, bool) {
-	item := Item{Index: g.next}
+	item, more := Item{Index: g.next, Turns: 1, shape: g.workload.Shape}, true
 	if g.schedule != nil {
-		var more bool
 		if item.At, more = g.schedule.next(); !more {
 			return Item{}, false
 		}
 	}
 	g.next++
-	// A generator for each request keeps one request's draws from shifting the next's.
-	random := rand.New(rand.NewPCG(g.seed, scramble(uint64(item.Index))))
-	item.InputTokens = draw(g.workload.InputTokens, random)
-	item.OutputTokens = draw(g.workload.OutputTokens, random)
-	words := WordsFor(item.InputTokens, g.calibration)
-	item.Prompt = prompt(words, nonceOf(g.nonce, item.Index), random)
-	if g.counter.PerWord > 0 {
+	random := g.randomFor(item)
+	switch {
+	case g.data.Trace != nil:
+		more = g.fromTrace(&item, random)
+	case g.data.Prompt != nil:
+		more = g.fromFile(&item, random)
+	default:
+		g.synthesize(&item, random)
+	}
+	item.OutputTokens = min(item.OutputTokens, cmp.Or(g.workload.OutputCap, math.MaxInt))
+	return item, more
+}
+
+// randomFor gives each request a generator of its own, so that one's draws do not shift the next's.
+func (g *Generator) randomFor(item Item) *rand.Rand {
+	return rand.New(rand.NewPCG(g.seed+scramble(uint64(item.Turn)), scramble(uint64(item.Index))))
+}
+
+func (g *Generator) synthesize(item *Item, random *rand.Rand) {
+	if mix := g.workload.Mix; len(mix) > 0 {
+		class := pick(mix, g.seed, item.Index)
+		item.Class, item.shape = class.Name, class.Shape
+	}
+	item.OutputTokens, item.Turns = draw(item.shape.OutputTokens, random), g.drawTurns(random)
+	words := g.wordsFor(item, draw(item.shape.InputTokens, random))
+	var text promptText
+	text.Grow(words * wordBytes)
+	if shape := item.shape; shape.PrefixTokens > 0 {
+		// Every prompt has a word of its own, at least.
+		shared := min(g.plainWords(shape.PrefixTokens), words-1)
+		g.addShared(&text, shared, "prefix "+item.Class, int64(random.IntN(max(shape.Prefixes, 1))))
+		words -= shared
+	}
+	text.add(words, nonceOf(g.nonce, item.Index), random)
+	item.Prompt = text.String()
+}
+
+// wordsFor returns the words of a prompt of that length, and notes what the server should count.
+func (g *Generator) wordsFor(item *Item, tokens int) int {
+	words := WordsFor(tokens, g.calibration)
+	if item.InputTokens = tokens; g.counter.PerWord > 0 {
 		item.InputTokens = int(math.Round(g.counter.Overhead + g.counter.PerWord*float64(words)))
 	}
-	return item, true
+	return words
+}
+
+// plainWords returns the words of a part of a prompt, which has no template of its own.
+func (g *Generator) plainWords(tokens int) int {
+	return WordsFor(tokens, record.Calibration{PerWord: g.calibration.PerWord})
+}
+
+// addShared adds text that is the same wherever the same kind and number are
+// given, within the trial. Its nonce keeps it apart from every other trial's.
+func (g *Generator) addShared(text *promptText, words int, kind string, number int64) {
+	base := digest(kind)
+	text.add(words, nonceOf(g.nonce^base, int(uint32(number))), rand.New(rand.NewPCG(g.seed^base, scramble(uint64(number)))))
+}
+
+// pick gives each class its share of any stretch of requests, where independent
+// draws would leave a short trial with a different mix from the one asked for.
+func pick(mix []record.Class, seed uint64, index int) record.Class {
+	total := 0.0
+	for _, class := range mix {
+		total += class.Weight
+	}
+	place := float64(seed+scramble(uint64(index))) / (1 << 64) * total
+	for _, class := range mix {
+		if place -= class.Weight; place < 0 {
+			return class
+		}
+	}
+	return mix[len(mix)-1]
+}
+
+func (g *Generator) drawTurns(random *rand.Rand) int {
+	if !g.workload.HasConversations() {
+		return 1
+	}
+	return draw(g.workload.Turns, random)
+}
+
+func (g *Generator) fromFile(item *Item, random *rand.Rand) bool {
+	row, err := g.data.Prompt()
+	if err != nil {
+		if !errors.Is(err, io.EOF) {
+			g.err = err
+		}
+		return false
+	}
+	item.Prompt, item.Messages, item.Fields, item.later = row.Text, row.Messages, row.Fields, row.Later
+	item.OutputTokens, item.Turns = draw(item.shape.OutputTokens, random), min(g.drawTurns(random), 1+len(row.Later))
+	if g.workload.Data.OwnOutput {
+		item.OutputTokens = cmp.Or(row.OutputTokens, item.OutputTokens)
+	}
+	if g.workload.Data.Nonce {
+		item.beginWith(prompt(nonceWords, nonceOf(g.nonce, item.Index), random) + "\n")
+	}
+	return true
 }
 
 func draw(length record.Length, random *rand.Rand) int {
@@ -101,5 +219,5 @@ func digest(text string) uint64 {
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// scramble spreads neighbouring indexes over the generator's states.
+// scramble steps by the golden ratio, which spreads neighbouring numbers as evenly as can be.
 func scramble(index uint64) uint64 { return index * 0x9E3779B97F4A7C15 }

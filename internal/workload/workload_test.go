@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math"
 	"regexp"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,7 @@ func TestMain(m *testing.M) {
 func openLoop(requests int) record.Workload {
 	return record.Workload{
 		Name: "w", Rate: 100, Arrival: record.Poisson, Requests: requests, Seed: 1,
-		InputTokens: record.Length{Low: 20, High: 30}, OutputTokens: record.Length{Low: 1, High: 99},
+		Shape: record.Shape{InputTokens: record.Length{Low: 20, High: 30}, OutputTokens: record.Length{Low: 1, High: 99}},
 	}
 }
 
@@ -55,7 +56,7 @@ func TestSeedAndNonceEachFixTheirOwnPart(t *testing.T) {
 		}
 		n := otherNonce[i]
 		changed := !strings.HasPrefix(n.Prompt, nonce)
-		if n.Prompt = nonce + n.Prompt[nonceBytes:]; !changed || n != item {
+		if n.Prompt = nonce + n.Prompt[nonceBytes:]; !changed || !reflect.DeepEqual(n, item) {
 			t.Errorf("another nonce turned %+v into %+v", item, otherNonce[i])
 		}
 	}
@@ -169,7 +170,7 @@ func TestLengths(t *testing.T) {
 
 func TestCalibrationSetsTheWords(t *testing.T) {
 	for tokens, want := range map[int]int{512: 251, 13: 2, 3: 1} {
-		w := record.Workload{Concurrency: 1, InputTokens: record.FixedLength(tokens), OutputTokens: record.FixedLength(1)}
+		w := record.Workload{Concurrency: 1, Shape: record.Shape{InputTokens: record.FixedLength(tokens), OutputTokens: record.FixedLength(1)}}
 		item, more := New(w, Key{}, record.Calibration{PerWord: 2, Overhead: 10}).Next()
 		if words := len(strings.Fields(item.Prompt)); !more || words != want || item.InputTokens != tokens {
 			t.Errorf("%d tokens gave %d words, want %d", tokens, words, want)

@@ -1,0 +1,60 @@
+package record
+
+// Shape is how long a workload's synthetic requests are, and what they share.
+type Shape struct {
+	InputTokens  Length `json:"input_tokens,omitzero"`
+	OutputTokens Length `json:"output_tokens,omitzero"`
+	// PrefixTokens of each prompt, at its start, are one of Prefixes shared texts.
+	PrefixTokens int `json:"prefix_tokens,omitempty"`
+	Prefixes     int `json:"prefixes,omitempty"`
+}
+
+// Class is one part of a mix.
+type Class struct {
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"`
+	Shape
+	// SLO is zero where the workload's applies.
+	SLO SLO `json:"slo,omitzero"`
+}
+
+// Data is a file of prompts, or a trace, that a workload sends.
+type Data struct {
+	Path   string `json:"path"`
+	Format string `json:"format"`
+	// Bytes and HeadSHA256 make a changed file a changed experiment.
+	Bytes      int64  `json:"bytes"`
+	HeadSHA256 string `json:"head_sha256"`
+	// Nonce puts a nonce before each prompt.
+	Nonce bool `json:"nonce,omitempty"`
+	// OwnOutput says that a row's own reply length comes before the workload's.
+	OwnOutput bool `json:"own_output,omitempty"`
+	// TraceRows of a trace are replayed. At a speed of 1 they come at TraceRateRPS.
+	TraceRows    int      `json:"trace_rows,omitempty"`
+	TraceRateRPS float64  `json:"trace_rate_rps,omitempty"`
+	Notes        []string `json:"notes,omitempty"`
+}
+
+// IsTrace reports whether the workload replays a trace, at its Rate.
+func (w *Workload) IsTrace() bool { return w.Data != nil && w.Data.TraceRows > 0 }
+
+// HasConversations reports whether a request may be followed by further turns.
+func (w *Workload) HasConversations() bool { return w.Turns.Most() > 1 }
+
+// IsTimed reports whether a trial has a window. If not, it ends after so many
+// Requests or, with none, at the end of its file.
+func (w *Workload) IsTimed() bool { return w.Duration > 0 }
+
+// MeanRate is the rate of an open loop over its whole window.
+func (w *Workload) MeanRate() float64 {
+	if w.RampTo > 0 {
+		return (w.Rate + w.RampTo) / 2
+	}
+	return w.Rate
+}
+
+// Most is the largest length, or the mean of a distribution that has no largest.
+func (l Length) Most() int { return max(l.High, int(l.Mean)) }
+
+// Least is the smallest length, or the mean of a distribution that has no smallest.
+func (l Length) Least() int { return max(l.Low, int(l.Mean)) }
