@@ -41,8 +41,11 @@ func (l *eventLog) event(data []byte, isError bool) {
 	}
 }
 
-func readEvents(data string, sizes []byte) (seen eventLog, err error) {
-	var reader sseReader
+func readEvents(data string, sizes []byte) (eventLog, error) {
+	return readWith(&sseReader{}, data, sizes)
+}
+
+func readWith(reader eventReader, data string, sizes []byte) (seen eventLog, err error) {
 	for _, piece := range split(data, sizes) {
 		if err := reader.feed(piece, &seen); err != nil {
 			return seen, err
