@@ -57,7 +57,7 @@ func (c *clock) keepForm(form string) error {
 // seconds reads a time that is a number.
 func (c *clock) seconds(text string, value float64) (time.Duration, error) {
 	const year2001 = 1e9
-	if strings.Contains(text, "E+") {
+	if strings.Contains(text, "E+") && value >= year2001 {
 		return 0, errors.New("was rounded by a spreadsheet; use the original file, or save the column with all its digits")
 	}
 	if !c.countsSeconds && value < year2001 {
@@ -78,6 +78,8 @@ func (c *clock) date(text string, line int) (time.Duration, error) {
 		return 0, errors.New("is empty; fill it in or remove the row")
 	case parts == nil && timeAlone.MatchString(text):
 		return 0, errors.New("has lost its date, as when a spreadsheet saves only what it shows; " + saveTimesAs)
+	case parts == nil && c.countsSeconds:
+		return 0, errors.New("is not a plain number of seconds; mend or remove the row")
 	case parts == nil:
 		return 0, errors.New("is not a date with a time of day and, if any, a zone such as Z or +01:00; " + saveTimesAs)
 	case parts[4] == "":

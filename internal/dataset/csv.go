@@ -5,16 +5,16 @@ import (
 	"unicode/utf8"
 )
 
-// openTable takes a table with a prompt column as prompts, and any other as a trace.
+// openTable tells a table of prompts from a trace.
 func (f *File) openTable(src *source, h header) error {
 	columns := promptColumns{header: h, prompt: h.column(promptKeys...), input: -1, length: h.column(lengthKeys...)}
-	if columns.prompt < 0 {
+	if columns.prompt < 0 || h.column("prompt") < 0 && h.column(traceLengthColumns...) >= 0 {
 		return f.readTraceTable(src, h)
 	}
 	if columns.prompt == h.column("instruction") {
 		columns.input = h.column("input")
 	}
-	if at := h.column("timestamp"); at >= 0 {
+	if h.column("timestamp") >= 0 {
 		f.Notes = append(f.Notes, "the rows have prompts of their own, so the file is not a trace and its timestamps are not replayed")
 	}
 	f.Format, f.rows = FormatCSV, columns.prompts

@@ -78,7 +78,7 @@ func findHeader(path string, head []byte) (best header, found bool) {
 			for _, cell := range row.Cells {
 				h.names = append(h.names, columnName(cell))
 			}
-			if h.isKnown(rows[:i], rows[i+1:]) && (!found || h.Line < best.Line || h.Line == best.Line && len(h.Cells) > len(best.Cells)) {
+			if h.isKnown(rows[:i], rows[i+1:], isSpaced(head, row, separator)) && (!found || h.Line < best.Line || h.Line == best.Line && len(h.Cells) > len(best.Cells)) {
 				best, found = h, true
 			}
 		}
@@ -90,7 +90,7 @@ func findHeader(path string, head []byte) (best header, found bool) {
 }
 
 // isKnown tells a header from a line of prose that has a column's name in it.
-func (h header) isKnown(above, below []table.Row) bool {
+func (h header) isKnown(above, below []table.Row, spaced bool) bool {
 	if h.column(traceLengthColumns...) >= 0 && h.Width() > 1 {
 		return true
 	}
@@ -100,6 +100,9 @@ func (h header) isKnown(above, below []table.Row) bool {
 	}
 	if h.Width() == 1 {
 		return len(above) == 0 || len(above) <= maxTitleRows && h.names[at] == "prompt"
+	}
+	if spaced && strings.Contains(h.Cell(0), " ") {
+		return isHeaderOf(h.Row, below, true)
 	}
 	fits := len(below) == 0 || len(below[0].Cells) == len(h.Cells)
 	return isLabels(h.Row) && (fits || h.names[at] == "prompt") || fits && h.names[at] == "prompt"
@@ -120,16 +123,13 @@ func isLabels(row table.Row) bool {
 // looksLikeTable reports whether most of the first rows are mostly figures, or
 // are as wide as a row of labels above them.
 func looksLikeTable(head []byte) bool {
-	lines := bytes.Split(head, newline)
 	for _, separator := range table.Separators {
 		rows, numeric := firstRows("", head, separator), 0
 		for i, row := range rows {
 			if 2*countFigures(row) >= row.Width() {
 				numeric++
 			}
-			// Prose has a space after its commas.
-			prose := bytes.Contains(lines[row.Line-1], []byte(string(separator)+" "))
-			if i <= maxTitleRows && row.Width() > 1 && isLabels(row) && isHeaderOf(row, rows[i+1:], prose) {
+			if i <= maxTitleRows && row.Width() > 1 && isLabels(row) && isHeaderOf(row, rows[i+1:], isSpaced(head, row, separator)) {
 				return true
 			}
 		}
@@ -140,6 +140,13 @@ func looksLikeTable(head []byte) bool {
 	return false
 }
 
+// isSpaced reports whether a space follows a row's separators, as in prose.
+func isSpaced(head []byte, row table.Row, separator rune) bool {
+	line := bytes.SplitN(head, newline, row.Line+1)[row.Line-1]
+	return bytes.Contains(line, []byte(string(separator)+" "))
+}
+
+// isHeaderOf reports whether most rows are as wide as the labels.
 func isHeaderOf(labels table.Row, rows []table.Row, needsFigures bool) bool {
 	fitting := 0
 	for _, row := range rows {

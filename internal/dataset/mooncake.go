@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strconv"
+	"strings"
 )
 
 // readMooncake reads a trace whose first row has been taken from the stream.
@@ -64,11 +65,16 @@ func mooncakeRow(raw json.RawMessage, line int, passed *tally) (a Arrival, err e
 	return a, nil
 }
 
+// parseBlocks takes ids as data frames write them too: 7.0 or "7".
 func parseBlocks(raw json.RawMessage) ([]int64, error) {
-	var ids []int64
-	// A null would be decoded as 0, and so share a prefix that it does not have.
-	if json.Unmarshal(raw, &ids) != nil || slices.Contains(raw, 'n') {
-		return nil, fmt.Errorf("hash_ids must be an array of whole numbers of 64 bits, not %.40q", raw)
+	var numbers []json.Number
+	err := json.Unmarshal(raw, &numbers)
+	ids := make([]int64, len(numbers))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		ids[i], err = strconv.ParseInt(strings.TrimSuffix(numbers[i].String(), ".0"), 10, 64)
 	}
-	return slices.Clone(ids), nil // without the spare room that decoding left
+	if err != nil {
+		return nil, fmt.Errorf("hash_ids must be an array of whole numbers that fit 64 bits with a sign, not %.40q", raw)
+	}
+	return ids, nil
 }

@@ -16,6 +16,8 @@ var (
 	noResponse     = remark{"with 0 response tokens (a failed request) is left out", "with 0 response tokens (failed requests) are left out"}
 	noInput        = leftOut("with 0 prompt tokens")
 	emptyPrompt    = leftOut("with an empty prompt")
+	otherSpeaker   = remark{"has a turn from neither human nor gpt, which is not sent", "have a turn from neither human nor gpt, which is not sent"}
+	exponentTime   = remark{"has its time in scientific notation, perhaps rounded", "have their time in scientific notation, perhaps rounded"}
 	noHumanTurn    = leftOut("with no human turn")
 	emptyTurn      = remark{"has an empty human turn, which is not sent", "have an empty human turn, which is not sent"}
 	aboveHeader    = leftOut("above the header")

@@ -50,7 +50,7 @@ func (f *File) recognise(src *source) error {
 	if jsonStart.Match(head) {
 		return f.openJSON(src)
 	}
-	if bytes.ContainsRune(bytes.TrimSpace(head), '\r') && !bytes.Contains(bytes.TrimSpace(head), newline) {
+	if first, _, _ := bytes.Cut(bytes.TrimSpace(head), newline); bytes.ContainsRune(bytes.TrimSpace(first), '\r') {
 		return src.at(1, errors.New("lines end in a bare carriage return, as on classic Mac OS; save the file with Unix or Windows line ends"))
 	}
 	if header, found := findHeader(src.path, head); found {

@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
-var conversationKeys = []string{"conversations", "conversation"}
+var (
+	conversationKeys = []string{"conversations", "conversation"}
+	modelSpeakers    = []string{"gpt", "assistant", "chatgpt", "bing", "bard", "model"}
+)
 
 // turn is one turn of a conversation, under either pair of names in use.
 type turn struct {
@@ -23,12 +27,12 @@ func (r *jsonRow) readShareGPT(raw json.RawMessage, name string, row object) err
 	}
 	var system string
 	var human []string
-	replyFirst, blank := false, false
+	var replyFirst, blank, stranger bool
 	if key, found := row.find("system"); found && json.Unmarshal(row[key], &system) == nil {
 		delete(row, key)
 	}
 	for i, t := range turns {
-		speaker, text := strings.ToLower(cmp.Or(t.From, t.Role)), cmp.Or(t.Value, t.Content)
+		speaker, text := strings.ToLower(strings.TrimSpace(cmp.Or(t.From, t.Role))), cmp.Or(t.Value, t.Content)
 		isHuman := speaker == "human" || speaker == "user"
 		switch {
 		case speaker == "" || isHuman && text == nil:
@@ -39,6 +43,8 @@ func (r *jsonRow) readShareGPT(raw json.RawMessage, name string, row object) err
 			human = append(human, *text)
 		case speaker == "system" && i == 0 && text != nil:
 			system = *text
+		case !slices.Contains(modelSpeakers, speaker):
+			stranger = true
 		case len(human) == 0:
 			replyFirst = true
 		}
@@ -46,6 +52,9 @@ func (r *jsonRow) readShareGPT(raw json.RawMessage, name string, row object) err
 	if len(human) == 0 {
 		r.ifEmpty = noHumanTurn
 		return nil
+	}
+	if stranger {
+		r.passed.add(otherSpeaker, r.Line)
 	}
 	if blank {
 		r.passed.add(emptyTurn, r.Line)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"loadcell/internal/table"
@@ -116,6 +117,12 @@ func (t *traceTable) timeOf(row table.Row) (at time.Duration, err error) {
 		seconds, numberErr := row.Number(t.time, "the time")
 		if numberErr != nil {
 			return 0, numberErr
+		}
+		if t.header.separator == ';' && grouped.MatchString(text) {
+			return 0, row.Errorf("the time is %q, whose point may mark decimals or thousands; save the file with commas between cells and no thousands separators", text)
+		}
+		if strings.Contains(text, "E+") {
+			t.passed.add(exponentTime, row.Line)
 		}
 		at, err = t.clock.seconds(text, seconds.Value)
 	} else {

@@ -1,0 +1,127 @@
+package dataset
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"loadcell/internal/record"
+)
+
+const mooncakeLine = `{"timestamp":0,"input_length":9,"output_length":1,"hash_ids":[1]}` + "\n"
+
+var refusals = []struct{ text, want string }{
+	{" \n", ":1: the file is empty"},
+	{"[]", ":1: the file has no prompts"},
+	{"PK\x03\x04\x00", ":1: this is binary"},
+	{gzipped("hello\n")[:20], "gzip file is cut short"},
+	{"fine\ncaf\xe9\n", ":2: the text is not UTF-8"},
+	{"{\"prompt\":\"caf\xe9\"}", ":1: the text is not UTF-8"},
+	{"{'prompt': 'a'}\n", ":1: not valid JSON"},
+	{"{\"prompt\":\"a\"}\n\n{\"prompt\":\"b\"\n{\"prompt\":\"c\"}\n", ":3: not valid JSON"},
+	{"{\"prompt\":\"a\"}\n{\"promt\":\"b\"}\n", ":2: the row has no prompt"},
+	{`{"messages":["a"]}`, `:1: item 1 of "messages"`},
+	{"[\"a\",\n5]", ":2: element 2: a row must be a JSON object"},
+	{`["a","b"`, ":1: element 3: the JSON is cut short"},
+	{"[\"a\"]\n[\"b\"]", ":2: more follows"},
+	{mooncakeLine[9:], ":1: the file holds JSON"},
+	{"My trace\n" + mooncakeLine, ":1: the file holds JSON"},
+	{mooncakeLine + `{"timestamp":1,"input_length":9}`, `:2: "output_length" is missing`},
+	{strings.Replace(mooncakeLine, "[1]", "[1,2]", 1), ":1: 2 hash_ids are too many"},
+	{strings.Replace(mooncakeLine, "[1]", "[null]", 1), ":1: hash_ids must be"},
+	{strings.Replace(mooncakeLine, "9", "3000001", 1), ":1: input_length must be a whole number"},
+	{"id,prompt\r1,\"a\nb\"\r", ":1: lines end in a bare carriage return"},
+	{"Timestamp;Request tokens;Response tokens\n21.400;5;6\n", ":2: the time is \"21.400\", whose point"},
+	{azureHeader + "1.7E+09,5,6\n", "was rounded"},
+	{azureHeader, ":1: the file has no requests"},
+	{"TIMESTAMP,ContextTokens\n2023-11-16 01:00:00,5\n", `:1: the column "GeneratedTokens" is missing`},
+	{"2023-11-16 01:00:00,5,6\n", ":1: this looks like a table"},
+	{"TIMESTAMP ContextTokens GeneratedTokens\n2023-11-16 01:00:00 5 6\n2023-11-16 01:00:01 5 6\n", ":1: this looks like a table"},
+	{"name,city\nAda,London\n", ":1: this looks like a table"},
+	{"prompt,prompt\na,b\n", ":1: two columns"},
+	{"id,prompt\n1,a, b\n", ":2: the row has 3 cells"},
+	{azureHeader + "01/02/2024 10:00:00,5,6\n02/02/2024 10:00:00,5,6\n", `:2: "01/02/2024" may have the day or the month first`},
+	{azureHeader + "13/02/2024 10:00:00,5,6\n13/02/2024 10:00:01,x,6\n", `:3: "ContextTokens" must be a plain number`},
+	{azureHeader + "11/16/2023 18:17,5,6\n", "has lost its seconds"},
+	{azureHeader + "17:04.0,5,6\n", "has lost its date"},
+	{azureHeader + "45246.76,5,6\n", "count of days"},
+	{azureHeader + "2023-11-16 01:00:00Z,5,6\n2023-11-16 01:00:01,5,6\n", ":3: the time \"2023-11-16 01:00:01\" is a date without a zone"},
+	{azureHeader + "2023-11-16 01:00:00,1.000,6\n", "decimals or thousands"},
+	{azureHeader + "2023-11-16 01:00:00,5\n", `:2: "GeneratedTokens" is empty`},
+}
+
+func TestRefusalsNameTheLineAndCause(t *testing.T) {
+	for _, c := range refusals {
+		path := write(t, c.text)
+		if _, err := Open(path); err == nil || !strings.HasPrefix(err.Error(), path+":") || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gives %v, want %s", c.text, err, c.want)
+		}
+	}
+	if _, err := Open(t.TempDir()); err == nil || !strings.Contains(err.Error(), "is a directory") {
+		t.Errorf("a directory gives %v", err)
+	}
+}
+
+func TestRowsAreLimited(t *testing.T) {
+	long := strings.Repeat("a", record.MaxLineBytes+1<<20)
+	for _, start := range []string{"First\n", "prompt\n", "[\"a\",\n\""} {
+		if _, err := Open(write(t, start+long)); err == nil || !strings.Contains(err.Error(), ":2: ") || !strings.Contains(err.Error(), "16 MiB") {
+			t.Errorf("%q gives %v", start, err)
+		}
+	}
+}
+
+func TestFileIsIdentified(t *testing.T) {
+	f := mustOpen(t, "abc")
+	if f.Bytes != 3 || f.HeadSHA256 != "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad" {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func FuzzOpen(f *testing.F) {
+	for _, c := range refusals {
+		f.Add(c.text)
+	}
+	f.Add(mooncakeLine)
+	f.Add(azureHeader + "2023-11-16 01:00:00.5+01:00,5,6\n")
+	f.Add(`[{"conversations":[{"from":"human","value":"a"}]},{"body":{"prompt":"b"}}]`)
+	placed := regexp.MustCompile(`data:[1-9]\d*: `)
+	f.Fuzz(func(t *testing.T, text string) {
+		file, err := Open(write(t, text))
+		var prompts []Prompt
+		if err == nil && len(file.Trace) == 0 {
+			prompts, _, err = readAll(file)
+		}
+		if err != nil {
+			if !placed.MatchString(err.Error()) {
+				t.Fatalf("no file and line in %v", err)
+			}
+			return
+		}
+		if len(prompts)+len(file.Trace) == 0 {
+			t.Fatal("a file with nothing to send was accepted")
+		}
+		for _, p := range prompts {
+			if p.Line < 1 || (p.Text == "") == (len(p.Messages) == 0) {
+				t.Fatalf("bad prompt %+v", p)
+			}
+		}
+		for i, a := range file.Trace {
+			if file.Trace[0].At != 0 || a.At < file.Trace[max(i-1, 0)].At || min(a.InputTokens, a.OutputTokens) < 1 {
+				t.Fatalf("bad arrival %+v", a)
+			}
+		}
+	})
+}
+
+func FuzzDate(f *testing.F) {
+	f.Add("2023-11-16 18:17:03.9799600")
+	f.Add("11/16/2023 6:17:03 PM UTC-05:30")
+	f.Fuzz(func(t *testing.T, text string) {
+		var c clock
+		first, err := c.date(text, 1)
+		if again, againErr := c.date(text, 2); again != first || (err == nil) != (againErr == nil) {
+			t.Fatalf("%v, %v the first time and %v, %v the second", first, err, again, againErr)
+		}
+	})
+}

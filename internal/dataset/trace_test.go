@@ -1,0 +1,59 @@
+package dataset
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+const azureHeader = "TIMESTAMP,ContextTokens,GeneratedTokens\n"
+
+func TestTracesGiveOneScheduleHoweverSaved(t *testing.T) {
+	want := []Arrival{{0, 1200, 10, nil}, {1500 * time.Millisecond, 30, 8, nil}}
+	dates := func(first, second string) string {
+		return azureHeader + `"` + first + "\",1200,10\n\"" + second + "\",30,8\n"
+	}
+	for _, c := range []struct{ format, text, note string }{
+		{FormatAzure, dates("2023-11-16 23:59:59.0000000", "2023-11-17 00:00:00.5000000"), ""},
+		{FormatAzure, dates("2024-05-10T00:00:00+00:00", "2024-05-09T20:30:01.5-03:30"), ""},
+		{FormatAzure, dates("2024-05-10 00:00:00Z", "2024-05-10 01:00:01.5 +0100"), ""},
+		{FormatAzure, dates("11/12/2023 11:59:59 PM", "11/13/2023 12:00:00.5 AM"), ""},
+		{FormatAzure, dates("12/11/2023 23:59:59", "13/11/2023 0:00:00.5"), ""},
+		{FormatAzure, dates("01/02/2023 10:00:00", "01/02/2023 10:00:01.5"), ""},
+		{FormatAzure, dates("01.02.2023 23:59:59", "02.02.2023 00:00:00,5"), ""},
+		{FormatAzure, dates("Nov 16, 2023 1:00:00 pm", "16-Nov-23 13:00:01.5"), ""},
+		{FormatAzure, dates("1700000000.1", "1700000001.6"), ""},
+		{FormatAzure, "My \"trace\n\n generated tokens ; Context_Tokens;timestamp\n;;\n10;1200;2023-11-16 01:00:00\n8;30;2023-11-16 01:00:01,5\n", "1 row above the header is left out, on line 1"},
+		{FormatAzure, azureHeader + "2023-11-16 01:00:01.5,30,8\n2023-11-16 01:00:00,1200,10\n", "1 row is earlier than the one before, so the trace is sorted by time, on line 3"},
+		{FormatAzure, azureHeader + "2023-11-16 01:00:00,1200,10\n" + azureHeader + "2023-11-16 01:00:01.5,30,8\n", "1 row repeating the header is left out, on line 3"},
+		{FormatBurstGPT, "Timestamp\tModel\tRequest tokens\tResponse tokens\n1\tGPT-4\t9\t0\n5\t\t1200\t10\n6\tGPT-4\t9\t0\n6,5\tGPT-4\t30\t8\n", "2 rows with 0 response tokens (failed requests) are left out, the first on line 2"},
+		{FormatBurstGPT, "Timestamp,Input,Request tokens,Response tokens\n5E+00,x,1200,10\n6.5,y,30,8\n", "1 row has its time in scientific notation, perhaps rounded, on line 2"},
+		{FormatMooncake, `{"timestamp":1700000000001,"input_length":1200,"output_length":10}` + "\n\n" + `{"timestamp":1700000001501,"input_length":30.0,"output_length":8,"delay":3}` + "\n", `fields that are not used: "delay"`},
+	} {
+		for _, text := range savedForms(c.text) {
+			f := mustOpen(t, text)
+			if f.Format != c.format || !reflect.DeepEqual(f.Trace, want) || strings.Join(f.Notes, "\n") != c.note {
+				t.Errorf("%q gives %s %v %q", c.text, f.Format, f.Trace, f.Notes)
+			}
+		}
+	}
+}
+
+func TestMooncakeKeepsBlocksAndTheOrderOfEqualTimes(t *testing.T) {
+	f := mustOpen(t, `{"timestamp":7,"input_length":513,"output_length":1,"hash_ids":[0,9007199254740993]}
+{"timestamp":7,"input_length":512,"output_length":2,"hash_ids":[0]}
+{"timestamp":2,"input_length":5,"output_length":3,"hash_ids":[4.0]}`)
+	want := []Arrival{{0, 5, 3, []int64{4}}, {5 * time.Millisecond, 513, 1, []int64{0, 9007199254740993}}, {5 * time.Millisecond, 512, 2, []int64{0}}}
+	if !reflect.DeepEqual(f.Trace, want) {
+		t.Errorf("got %v", f.Trace)
+	}
+}
+
+func TestWholeSecondsAreNoted(t *testing.T) {
+	f := mustOpen(t, azureHeader+"2023-11-16 01:00:00,1,1\n")
+	if !slices.ContainsFunc(f.Notes, func(note string) bool { return strings.Contains(note, "whole second") }) {
+		t.Errorf("notes are %q", f.Notes)
+	}
+}
