@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,6 +24,7 @@ type simOptions struct {
 	lifetime  time.Duration
 	apiKeyEnv string
 	faults    []string
+	gated     bool
 }
 
 func newSimCommand() *cobra.Command {
@@ -33,10 +35,13 @@ func newSimCommand() *cobra.Command {
 		Long: `Serve a simulated inference engine behind the OpenAI chat and completions APIs.
 
 It batches continuously, has a KV cache and a prefix cache, and fails on request.
+With --gated it is instead an upstream that streams the chunks it is given over
+HTTP, holds, and finishes on release.
 The first line of standard output is its URL.`,
 		Example: `  loadcell sim
   loadcell sim --port 0 --max-batch 4 --step-base 20ms
-  loadcell sim --fault reset:2% --fault http-429:5%`,
+  loadcell sim --fault reset:2% --fault http-429:5%
+  loadcell sim --gated`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return opts.serve(cmd) },
 	}
@@ -45,6 +50,7 @@ The first line of standard output is its URL.`,
 	flags.StringVar(&opts.host, "host", "127.0.0.1", "address to listen on")
 	flags.Uint16Var(&opts.port, "port", 8000, "port to listen on; 0 picks a free one")
 	flags.DurationVar(&opts.lifetime, "lifetime", 0, "exit after this long (default: serve until interrupted)")
+	flags.BoolVar(&opts.gated, "gated", false, "serve the gated provider, which is driven through /replies/KEY, in place of the engine")
 	flags.StringVar(&opts.apiKeyEnv, "api-key-env", "", "require the API key held in the environment variable `NAME`")
 	addSimEngineFlags(flags, &opts.engine)
 	flags.StringArrayVar(&opts.faults, "fault", nil,
@@ -102,15 +108,22 @@ func (o *simOptions) serve(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	server, err := sim.Start(cfg, net.JoinHostPort(o.host, strconv.Itoa(int(o.port))))
+	if err := o.checkGated(cmd); err != nil {
+		return err
+	}
+	url, stop, err := o.start(cfg)
 	if err != nil {
 		return fmt.Errorf("%w; check --host, or choose another --port (0 picks a free one)", err)
 	}
-	defer server.Close()
-	if _, err := fmt.Fprintln(cmd.OutOrStdout(), server.URL); err != nil {
+	defer stop()
+	if _, err := fmt.Fprintln(cmd.OutOrStdout(), url); err != nil {
 		return err
 	}
-	cmd.PrintErrf("Serving a simulated engine; Ctrl-C stops it. Measure it with: loadcell bench %s\n", server.URL)
+	if o.gated {
+		cmd.PrintErrf("Serving a gated provider; Ctrl-C stops it. Hold a reply with: curl -X PUT %s/replies/KEY\n", url)
+	} else {
+		cmd.PrintErrf("Serving a simulated engine; Ctrl-C stops it. Measure it with: loadcell bench %s\n", url)
+	}
 
 	ctx := cmd.Context()
 	if o.lifetime > 0 {
@@ -120,4 +133,30 @@ func (o *simOptions) serve(cmd *cobra.Command) error {
 	}
 	<-ctx.Done()
 	return nil
+}
+
+// checkGated refuses the engine's flags, which the gated provider would ignore.
+func (o *simOptions) checkGated(cmd *cobra.Command) (err error) {
+	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		if o.gated && f.Changed && !slices.Contains([]string{"gated", "host", "port", "lifetime"}, f.Name) {
+			err = fmt.Errorf("--%s is a setting of the engine, which --gated replaces; leave one of them out", f.Name)
+		}
+	})
+	return err
+}
+
+func (o *simOptions) start(cfg sim.Config) (url string, stop func(), err error) {
+	addr := net.JoinHostPort(o.host, strconv.Itoa(int(o.port)))
+	if o.gated {
+		provider, err := sim.StartProvider(addr)
+		if err != nil {
+			return "", nil, err
+		}
+		return provider.URL, provider.Close, nil
+	}
+	server, err := sim.Start(cfg, addr)
+	if err != nil {
+		return "", nil, err
+	}
+	return server.URL, server.Close, nil
 }
