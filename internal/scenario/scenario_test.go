@@ -13,7 +13,7 @@ func TestErrorsGiveTheLine(t *testing.T) {
 		`nope()`:                        "undefined: nope",
 		`http.gett("/")`:                "did you mean get?",
 		`sleep(1e9)`:                    "time limit",
-		`while True: pass`:              "limit of",
+		`while True: len("")`:           "limit of",
 		`gauge("a b", 1)`:               "metric's name",
 		`check("x", 1)`:                 "want bool",
 		`timer.record("x", 2, 1)`:       "before it starts",

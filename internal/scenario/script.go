@@ -76,7 +76,7 @@ func checkMembers(file *syntax.File) error {
 			if nearest := suggest.Nearest(dot.Name.Name, module.AttrNames()); nearest != "" {
 				hint = fmt.Sprintf("did you mean %s?", nearest)
 			}
-			errs = append(errs, fmt.Errorf("%s: %s has no %s; %s", dot.NamePos, module.Name, dot.Name.Name, hint))
+			errs = append(errs, fmt.Errorf("%s: %s has no %s; %s", dot.Name.NamePos, module.Name, dot.Name.Name, hint))
 		}
 		return true
 	})
