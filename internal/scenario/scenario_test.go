@@ -10,14 +10,14 @@ import (
 
 func TestErrorsGiveTheLine(t *testing.T) {
 	for body, want := range map[string]string{
-		`nope()`:                        "undefined: nope",
-		`http.gett("/")`:                "did you mean get?",
-		`sleep(1e9)`:                    "time limit",
-		`while True: len("")`:           "limit of",
-		`gauge("a b", 1)`:               "metric's name",
-		`check("x", 1)`:                 "want bool",
-		`timer.record("x", 2, 1)`:       "before it starts",
-		`http.get("ftp://127.0.0.1:1")`: "may only call",
+		`nope()`:                               "undefined: nope",
+		`http.gett("/")`:                       "did you mean get?",
+		`sleep(1e9)`:                           "time limit",
+		`[0 for _ in range(1 << 40) if False]`: "limit of",
+		`gauge("a b", 1)`:                      "metric's name",
+		`check("x", 1)`:                        "want bool",
+		`timer.record("x", 2, 1)`:              "before it starts",
+		`http.get("ftp://127.0.0.1:1")`:        "may only call",
 	} {
 		script, err := Load("s.star", "def sample(ctx):\n  "+body+"\n")
 		if err == nil {
