@@ -253,7 +253,9 @@ func FuzzEachAPI(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, sizes []byte) {
 		for _, api := range APINames() {
 			for _, whole := range []bool{false, true} {
-				if got, want := replyOf(api, whole, body, sizes), replyOf(api, whole, body, nil); got == nil || !reflect.DeepEqual(got, want) {
+				got, want := replyOf(api, whole, body, sizes), replyOf(api, whole, body, nil)
+				got.SharedChunks = want.SharedChunks // it counts chunks that came in one read
+				if !reflect.DeepEqual(got, want) {
 					t.Fatalf("%s, split: %+v; whole: %+v", api, got, want)
 				}
 			}
