@@ -196,7 +196,7 @@ func (s *stream) parse(data []byte) {
 	work := scratches.Get().(*scratch)
 	defer scratches.Put(work)
 	ev := &work.event
-	*ev = event{text: ev.text[:0], keep: s.keepText, identify: s.reply.Chunks == 0}
+	*ev = event{text: ev.text[:0], answerText: ev.answerText[:0], keep: s.keepText, identify: s.reply.Chunks == 0}
 	work.decoder.ResetBytes(data)
 	if s.api.decode(&work.decoder, ev) != nil || !atEnd(&work.decoder) {
 		if s.flushing && (!s.api.lines || data[0] == '{') {
