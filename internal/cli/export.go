@@ -6,17 +6,21 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"loadcell/internal/experiment"
 	"loadcell/internal/foreign"
 	"loadcell/internal/record"
 )
 
-var exporters = map[string]func(io.Writer, *record.Dir) error{"csv": foreign.WriteCSV}
+var exporters = map[string]func(io.Writer, *record.Dir) error{
+	"csv": foreign.WriteCSV, "parquet": foreign.WriteParquet, "benchstat": foreign.WriteBenchstat, "vllm": foreign.WriteVLLM,
+}
 
 func newExportCommand() *cobra.Command {
 	var format, out string
@@ -24,7 +28,12 @@ func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export RUN",
 		Short: "Write a run's requests, with their figures, for other tools",
-		Args:  exactArgs(1, "loadcell export runs/20260101-120000 --format csv"),
+		Long: `Write a run for other tools:
+
+  csv, parquet  a row for each request, or for each stage of a watch;
+  benchstat     a line for each valid trial; read it with benchstat -col /variant;
+  vllm          the result JSON of vllm bench serve, a line for each trial.`,
+		Args: exactArgs(1, "loadcell export runs/20260101-120000 --format csv"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			write, ok := exporters[strings.ToLower(format)]
 			if !ok {
@@ -35,6 +44,9 @@ func newExportCommand() *cobra.Command {
 				return err
 			}
 			if out == "" {
+				if file, ok := cmd.OutOrStdout().(*os.File); ok && strings.EqualFold(format, "parquet") && term.IsTerminal(int(file.Fd())) {
+					return errors.New("a Parquet file is not text; name one with --out")
+				}
 				return asStorageError(write(cmd.OutOrStdout(), dir))
 			}
 			return asStorageError(record.WriteFile(out, func(w io.Writer) error { return write(w, dir) }))

@@ -21,6 +21,9 @@ func newImportCommand() *cobra.Command {
 		Short: "Turn another tool's results into a run",
 		Long: `Turn another tool's results into a run. The format is recognised by content:
 
+  - the result JSON of vllm bench serve, saved with --save-detailed;
+  - AIPerf's profile_export.jsonl;
+  - GuideLLM's benchmarks.json;
   - request records of the touchstone harness (JSON Lines with t_start and
     t_end), joined to the resource samples in --samples;
   - Apache Marvin's benchmark_X.csv, with the marks in poi_X.json beside it;

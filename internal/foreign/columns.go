@@ -2,20 +2,20 @@ package foreign
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/record"
 )
 
-// column is one column of the table that has a row for each request. Exactly
-// one of its functions is set.
-type column struct {
+// column is one column of a table whose rows are Rs. Exactly one of its functions is set.
+type column[R any] struct {
 	name   string
-	text   func(*analysis.Row) string
-	number func(*analysis.Row) record.Number
-	count  func(*analysis.Row) record.Count
-	flag   func(*analysis.Row) bool
+	text   func(*R) string
+	number func(*R) record.Number
+	count  func(*R) record.Count
+	flag   func(*R) bool
 }
 
 type row = analysis.Row
@@ -26,7 +26,12 @@ func tidy(n record.Number) record.Number {
 	return n
 }
 
-var columns = []column{
+// moment is missing for a request without a send time.
+func moment(r *row, at record.Number) record.Number {
+	return record.Number{Value: at.Value, Known: at.Known && !r.Request.Untimed}
+}
+
+var requestColumns = []column[row]{
 	{name: "trial", text: func(r *row) string { return r.Trial.Name }},
 	{name: "variant", text: func(r *row) string { return r.Trial.Variant }},
 	{name: "workload", text: func(r *row) string { return r.Trial.Workload }},
@@ -35,21 +40,25 @@ var columns = []column{
 	{name: "model", text: func(r *row) string { return r.Trial.Server.Model }},
 	{name: "id", text: func(r *row) string { return r.Request.ID }},
 	{name: "index", count: func(r *row) record.Count { return record.Some(r.Request.Index) }},
+	{name: "class", text: func(r *row) string { return r.Request.Class }},
+	{name: "conversation", count: func(r *row) record.Count { return r.Request.Conversation }},
+	{name: "turn", count: func(r *row) record.Count { return r.Request.Turn }},
 	{name: "measured", flag: func(r *row) bool { return r.Measured }},
 	{name: "success", flag: func(r *row) bool { return r.Request.Success }},
 	{name: "slo_pass", flag: func(r *row) bool { return len(r.Reasons) == 0 }},
 	{name: "slo_reasons", text: func(r *row) string { return strings.Join(r.Reasons, " ") }},
 
 	{name: "scheduled_s", number: func(r *row) record.Number { return r.Request.ScheduledS }},
-	{name: "admitted_s", number: func(r *row) record.Number { return record.Some(r.Request.AdmittedS) }},
-	{name: "first_token_s", number: func(r *row) record.Number { return r.Request.FirstTokenS }},
-	{name: "last_token_s", number: func(r *row) record.Number { return r.Request.LastTokenS }},
-	{name: "completed_s", number: func(r *row) record.Number { return record.Some(r.Request.CompletedS) }},
+	{name: "admitted_s", number: func(r *row) record.Number { return moment(r, record.Some(r.Request.AdmittedS)) }},
+	{name: "first_token_s", number: func(r *row) record.Number { return moment(r, r.Request.FirstTokenS) }},
+	{name: "last_token_s", number: func(r *row) record.Number { return moment(r, r.Request.LastTokenS) }},
+	{name: "completed_s", number: func(r *row) record.Number { return moment(r, numberIf(r.Request.HasEnd(), r.Request.CompletedS)) }},
 	{name: "ttft_ms", number: func(r *row) record.Number { return r.TTFT }},
 	{name: "first_answer_ms", number: func(r *row) record.Number { return r.FirstAnswer }},
 	{name: "tpot_ms", number: func(r *row) record.Number { return r.TPOT }},
-	{name: "e2e_ms", number: func(r *row) record.Number { return record.Some(r.E2E) }},
+	{name: "e2e_ms", number: func(r *row) record.Number { return numberIf(r.Request.HasEnd(), r.E2E) }},
 	{name: "schedule_lag_ms", number: func(r *row) record.Number { return r.Lag }},
+	{name: "queued_ms", number: func(r *row) record.Number { return numberIf(r.Request.ScheduledS.Known, r.Request.QueuedS*1000) }},
 	{name: "prefill_tokens_per_s", number: func(r *row) record.Number { return analysis.PrefillSpeed(r.Request, r.Latency) }},
 	{name: "decode_tokens_per_s", number: func(r *row) record.Number { return r.DecodeSpeed() }},
 
@@ -90,6 +99,49 @@ var columns = []column{
 
 	{name: "prompt_sha256", text: func(r *row) string { return r.Request.PromptSHA256 }},
 	{name: "output_sha256", text: func(r *row) string { return r.Request.OutputSHA256 }},
+}
+
+type stage = analysis.Stage
+
+var stageColumns = []column[stage]{
+	{name: "stage", text: func(s *stage) string { return s.Name }},
+	{name: "kind", text: func(s *stage) string { return s.Kind }},
+	{name: "exit_status", count: func(s *stage) record.Count { return s.ExitStatus }},
+	{name: "start_s", number: func(s *stage) record.Number { return record.Some(s.StartS) }},
+	{name: "seconds", number: func(s *stage) record.Number { return record.Some(s.Seconds) }},
+	{name: "cpu_s", number: func(s *stage) record.Number { return s.Resources.CPUS }},
+	{name: "mean_cpu_pct", number: func(s *stage) record.Number { return s.Resources.MeanCPUPct }},
+	{name: "peak_rss_mb", number: func(s *stage) record.Number { return s.Resources.PeakRSSMB }},
+	{name: "disk_read_mb", number: func(s *stage) record.Number { return s.Resources.DiskReadMB }},
+	{name: "disk_write_mb", number: func(s *stage) record.Number { return s.Resources.DiskWriteMB }},
+	{name: "net_in_mb", number: func(s *stage) record.Number { return s.Resources.NetInMB }},
+	{name: "net_out_mb", number: func(s *stage) record.Number { return s.Resources.NetOutMB }},
+	{name: "sys_net_in_mb", number: func(s *stage) record.Number { return s.Resources.SysNetInMB }},
+	{name: "sys_net_out_mb", number: func(s *stage) record.Number { return s.Resources.SysNetOutMB }},
+	{name: "gpu_mean_util_pct", number: func(s *stage) record.Number { return s.Resources.GPUUtilPct }},
+	{name: "peak_gpu_mem_mb", number: func(s *stage) record.Number { return s.Resources.PeakGPUMemMB }},
+	{name: "energy_j", number: func(s *stage) record.Number { return s.Resources.EnergyJ }},
+}
+
+// rowSource visits every row of a run's table.
+type rowSource[R any] func(dir *record.Dir, visit func(*R)) error
+
+// isWatch reports whether a run's table is one of stages, not of requests.
+func isWatch(dir *record.Dir) bool {
+	return slices.ContainsFunc(dir.Run.Experiment.Workloads, func(w record.Workload) bool { return w.Kind == record.KindWatch })
+}
+
+func eachStage(dir *record.Dir, visit func(*stage)) error {
+	summary, err := analysis.Summarize(dir, analysis.Options{})
+	if err != nil {
+		return err
+	}
+	for _, trial := range summary.Trials {
+		for i := range trial.Stages {
+			visit(&trial.Stages[i])
+		}
+	}
+	return nil
 }
 
 // eachRow visits every request of a run.

@@ -22,11 +22,15 @@ type Imported struct {
 	Trials []ImportedTrial
 	// plan is the experiment that the results were read by, if there is one.
 	plan *record.Plan
+	// notes are what a reader of the figures should know of the file.
+	notes []string
 }
 
 // ImportedTrial is the content of one trial's directory.
 type ImportedTrial struct {
 	record.Trial
+	// Load is what the file says of the workload. It describes the trial, which is not judged by it.
+	Load     record.Workload
 	Requests []record.Request
 	Samples  []record.Sample
 	Marks    []record.Mark
@@ -46,11 +50,18 @@ type Inputs struct {
 // Read recognises a file by its content, and reads it.
 func Read(in Inputs) (*Imported, error) {
 	head, err := headOf(in.Path)
+	read := resultReader(head)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(head) == 0:
 		return nil, fmt.Errorf("%s is empty", in.Path)
+	case read != nil && head[0] != '{':
+		return nil, fmt.Errorf("%s must start with a JSON object, not with %.20q; remove what stands before and after it", in.Path, head)
+	case read != nil && (in.Samples != "" || in.Marks != ""):
+		return nil, fmt.Errorf("--samples and --marks go with touchstone's and Marvin's files, and %s is neither", in.Path)
+	case read != nil:
+		return read(in.Path)
 	case bytes.Contains(head, []byte(`"t_start"`)) || (head[0] == '{' && in.Samples != ""):
 		if in.Marks != "" {
 			return nil, errors.New("--marks goes with a Marvin benchmark file, not with request records")
@@ -62,6 +73,27 @@ func Read(in Inputs) (*Imported, error) {
 		return nil, fmt.Errorf("--samples goes with request records in JSON Lines, and %s is not that", in.Path)
 	}
 	return readMarvin(in)
+}
+
+// resultReader knows a load generator's file by keys that only it has; nil if
+// it is none. A key cannot match inside a text, whose quotes are escaped.
+func resultReader(head []byte) func(path string) (*Imported, error) {
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return bytes.Contains(head, []byte(`"`+key+`"`)) })
+	}
+	switch {
+	case !bytes.Contains(head, []byte("{")) || has("t_start"):
+		return nil
+	case has("request_start_ns", "benchmark_phase"):
+		return readAIPerf
+	case has("guidellm_version", "benchmarks"):
+		return readGuideLLM
+	case has("input_config", "time_to_first_token"):
+		return refuseAIPerfSummary
+	case has("num_prompts", "ttfts", "total_output_tokens", "generated_texts"):
+		return readVLLM
+	}
+	return nil
 }
 
 // headOf returns the start of a file's text.
@@ -82,12 +114,14 @@ func headOf(path string) ([]byte, error) {
 func (im *Imported) Plan() record.Plan {
 	plan := *cmp.Or(im.plan, &record.Plan{})
 	plan.Command, plan.ImportedFrom = "import", im.Format
+	plan.Notes = slices.Concat(plan.Notes, im.notes)
 	for _, t := range im.Trials {
 		if !slices.ContainsFunc(plan.Variants, func(v record.Variant) bool { return v.Name == t.Variant }) {
 			plan.Variants = append(plan.Variants, record.Variant{Name: t.Variant, Model: t.Server.Model, Labels: labelsOfVariant(im.Trials, t.Variant)})
 		}
 		if !slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Name == t.Workload }) {
-			plan.Workloads = append(plan.Workloads, record.Workload{Name: t.Workload, Kind: t.Kind})
+			t.Load.Name, t.Load.Kind = t.Workload, t.Kind
+			plan.Workloads = append(plan.Workloads, t.Load)
 		}
 	}
 	return plan
@@ -105,15 +139,37 @@ func (im *Imported) Write(dir *record.Dir) error {
 		if err != nil {
 			return err
 		}
-		addAll(logs.Requests, t.Requests)
+		if !t.Untimed {
+			addAll(logs.Requests, t.Requests)
+		}
 		addAll(logs.Samples, t.Samples)
 		addAll(logs.Marks, t.Marks)
 		addAll(logs.Notes, t.Notes)
-		if err := cmp.Or(logs.Close(), t.copyFiles(trial), trial.Save()); err != nil {
+		if err := cmp.Or(logs.Close(), t.writeUntimed(trial), t.copyFiles(trial), trial.Save()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *ImportedTrial) writeUntimed(trial *record.TrialDir) error {
+	if !t.Untimed {
+		return nil
+	}
+	log, err := record.OpenLog[record.UntimedLine](trial.File(record.RequestsFile), func(error) {})
+	if err != nil {
+		return err
+	}
+	for i := range t.Requests {
+		log.Add(t.Requests[i].WithoutTimes())
+	}
+	return log.Close()
+}
+
+func (im *Imported) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(im.notes, text) {
+		im.notes = append(im.notes, text)
+	}
 }
 
 // labelsOfVariant returns the labels on which all of a variant's trials agree.

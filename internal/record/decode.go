@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +11,8 @@ import (
 	"github.com/go-faster/jx"
 )
 
-// requiredKeys must be on every request line; all but the times of sending and
-// ending, and success, may be null.
+// requiredKeys must be on every request line; all but success may be null, though
+// the times of sending and ending only on an UntimedLine.
 var requiredKeys = [...]string{
 	"scheduled_s", "admitted_s", "completed_s", "success",
 	"input_tokens", "requested_output_tokens", "first_token_s", "actual_output_tokens",
@@ -26,8 +27,9 @@ const (
 	hasRequested
 	hasFirstToken
 	hasActual
+	hasE2E
 
-	requiredOfSuccess = hasActual<<1 - 1
+	requiredOfSuccess = hasE2E - 1
 	// A failed request may never have had a token.
 	requiredOfFailure = requiredOfSuccess &^ (hasFirstToken | hasActual)
 )
@@ -39,12 +41,41 @@ type requestDecoder struct {
 	seen uint
 	// wrongType is the first value of the wrong type, which says more than the syntax error that follows.
 	wrongType error
+	times     lineTimes
 }
+
+// lineTimes are the values that say whether a line is timed, and stand in if it is not.
+type lineTimes struct {
+	admitted, completed Number
+	// Other tools' timed logs use the durations' names as they please, so a
+	// duration that is no number is only a fault on a line that needs it.
+	ttft, decode, e2e Number
+	notANumber        string
+}
+
+// EachTimedRequest is EachRequest for a log that must have every send time.
+func EachTimedRequest(path string, visit func(*Request)) (torn bool, err error) {
+	var decoder requestDecoder
+	var request Request
+	return EachLine(path, func(line []byte) error {
+		if err := decoder.decode(line, &request); err != nil {
+			return err
+		}
+		if request.Untimed {
+			return errors.New(`"admitted_s" must be a number, not null; an import without send times is read with ` + "`loadcell report`")
+		}
+		visit(&request)
+		return nil
+	})
+}
+
+// DecodeJSON is json.Unmarshal with errors worded for the file's owner.
+func DecodeJSON[T any](data []byte, into *T) error { return explainJSON(json.Unmarshal(data, into)) }
 
 // decode overwrites r, reusing its slice of gaps.
 func (d *requestDecoder) decode(line []byte, r *Request) error {
 	*r = Request{ChunkGapsUS: r.ChunkGapsUS[:0]}
-	d.seen, d.wrongType = 0, nil
+	d.seen, d.wrongType, d.times = 0, nil, lineTimes{}
 	d.json.ResetBytes(line)
 	err := d.json.ObjBytes(func(_ *jx.Decoder, key []byte) error { return d.field(key, r) })
 	switch {
@@ -62,20 +93,53 @@ func (d *requestDecoder) decode(line []byte, r *Request) error {
 	if missing := required &^ d.seen; missing != 0 {
 		return fmt.Errorf("the key %q is missing", requiredKeys[bits.TrailingZeros(missing)])
 	}
+	return d.setTimes(r)
+}
+
+func (d *requestDecoder) setTimes(r *Request) error {
+	t := &d.times
+	switch {
+	case t.admitted.Known && t.completed.Known:
+		r.AdmittedS, r.CompletedS = t.admitted.Value, t.completed.Value
+		return nil
+	case t.admitted.Known:
+		return errors.New(`"completed_s" must be a number, not null`)
+	case d.seen&hasE2E == 0 || t.completed.Known || r.ScheduledS.Known || r.FirstTokenS.Known || r.FirstAnswerS.Known || r.LastTokenS.Known:
+		return errors.New(`"admitted_s" must be a number, not null`)
+	case t.notANumber != "":
+		return fmt.Errorf("%q must be a number", t.notANumber)
+	case r.Success && !t.e2e.Known:
+		return errors.New(`a successful request needs a number for "admitted_s" or for "e2e_s"`)
+	}
+	r.Untimed, r.FirstTokenS, r.CompletedS = true, t.ttft, t.e2e.Value
+	if t.ttft.Known && t.decode.Known {
+		r.LastTokenS = Some(t.ttft.Value + t.decode.Value)
+	}
 	return nil
 }
 
-func (d *requestDecoder) field(key []byte, r *Request) (err error) { //nolint:gocyclo // a case for each key
+func (d *requestDecoder) duration(key []byte) (Number, error) {
+	if next := d.json.Next(); next != jx.Number && next != jx.Null {
+		d.times.notANumber = string(key)
+		return Number{}, d.json.Skip()
+	}
+	return d.maybeNumber(key)
+}
+
+func (d *requestDecoder) field(key []byte, r *Request) (err error) {
 	switch string(key) {
 	case "scheduled_s":
 		d.seen |= hasScheduled
 		r.ScheduledS, err = d.maybeNumber(key)
 	case "admitted_s":
 		d.seen |= hasAdmitted
-		r.AdmittedS, err = d.number(key)
+		d.times.admitted, err = d.maybeNumber(key)
 	case "completed_s":
 		d.seen |= hasCompleted
-		r.CompletedS, err = d.number(key)
+		d.times.completed, err = d.maybeNumber(key)
+	case "e2e_s":
+		d.seen |= hasE2E
+		d.times.e2e, err = d.duration(key)
 	case "first_token_s":
 		d.seen |= hasFirstToken
 		r.FirstTokenS, err = d.maybeNumber(key)
@@ -110,6 +174,10 @@ func (d *requestDecoder) optionalField(key []byte, r *Request) (err error) { //n
 		r.FirstAnswerS, err = d.maybeNumber(key)
 	case "last_token_s":
 		r.LastTokenS, err = d.maybeNumber(key)
+	case "ttft_s":
+		d.times.ttft, err = d.duration(key)
+	case "decode_s":
+		d.times.decode, err = d.duration(key)
 	case "connect_s":
 		r.ConnectS, err = d.maybeNumber(key)
 	case "queued_s":

@@ -42,6 +42,7 @@ func fill(t testing.TB, v reflect.Value, next *int) {
 func fullRequest(t testing.TB) (request Request, line []byte) {
 	t.Helper()
 	fill(t, reflect.ValueOf(&request).Elem(), new(int))
+	request.Untimed = false // it has no key: a line is untimed by its null times
 	line, err := json.Marshal(request)
 	if err != nil {
 		t.Fatal(err)

@@ -34,6 +34,10 @@ type Request struct {
 	Conversation Count  `json:"conversation,omitzero"`
 	Turn         Count  `json:"turn,omitzero"`
 
+	// Untimed says that the send time is unknown. The times below then count
+	// from a send at zero, and the request is written as an UntimedLine.
+	Untimed bool `json:"-"`
+
 	ScheduledS   Number  `json:"scheduled_s"`
 	AdmittedS    float64 `json:"admitted_s"`
 	FirstTokenS  Number  `json:"first_token_s"`
@@ -69,6 +73,33 @@ type Request struct {
 	// ReadTimedChunks have the time at which they were read, not the kernel's.
 	ReadTimedChunks int      `json:"read_timed_chunks,omitempty"`
 	ChunkGapsUS     []uint32 `json:"chunk_gaps_us"`
+}
+
+// HasEnd is false for an imported failure of which only the sending is known.
+func (r *Request) HasEnd() bool { return r.Success || r.CompletedS > r.AdmittedS }
+
+// UntimedLine is the line of a request whose send time is unknown. It has
+// durations, and null for every moment.
+type UntimedLine struct {
+	Request
+	NoAdmittedS  Number `json:"admitted_s"`
+	NoCompletedS Number `json:"completed_s"`
+	TTFTS        Number `json:"ttft_s"`
+	// DecodeS is from the first token to the last.
+	DecodeS Number `json:"decode_s"`
+	E2ES    Number `json:"e2e_s"`
+}
+
+// WithoutTimes returns the request's durations, as a line to write.
+func (r *Request) WithoutTimes() UntimedLine {
+	line := UntimedLine{
+		Request: *r,
+		TTFTS:   Number{r.FirstTokenS.Value - r.AdmittedS, r.FirstTokenS.Known},
+		DecodeS: Number{r.LastTokenS.Value - r.FirstTokenS.Value, r.FirstTokenS.Known && r.LastTokenS.Known},
+		E2ES:    Number{r.CompletedS - r.AdmittedS, r.HasEnd()},
+	}
+	line.ScheduledS, line.FirstTokenS, line.FirstAnswerS, line.LastTokenS = Number{}, Number{}, Number{}, Number{}
+	return line
 }
 
 // Output is one line of outputs.jsonl: the text of a reply in the identity pass.

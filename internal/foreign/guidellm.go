@@ -1,0 +1,192 @@
+package foreign
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"loadcell/internal/record"
+)
+
+// guideReport is GuideLLM's benchmarks.json. Its times are seconds since the epoch.
+type guideReport struct {
+	Benchmarks []guideBenchmark `json:"benchmarks"`
+}
+
+type guideBenchmark struct {
+	Config struct {
+		Strategy struct {
+			Type    string        `json:"type_"`
+			Rate    record.Number `json:"rate"`
+			Streams record.Number `json:"streams"`
+		} `json:"strategy"`
+		Backend struct {
+			Model label `json:"model"`
+		} `json:"backend"`
+	} `json:"config"`
+	Window struct {
+		Start record.Number `json:"measure_start_time"`
+		End   record.Number `json:"measure_end_time"`
+	} `json:"scheduler_metrics"`
+	Metrics struct {
+		Totals struct {
+			Successful record.Number `json:"successful"`
+		} `json:"request_totals"`
+	} `json:"metrics"`
+	Requests struct {
+		Successful []guideRequest `json:"successful"`
+		Errored    []guideRequest `json:"errored"`
+		Incomplete []guideRequest `json:"incomplete"`
+	} `json:"requests"`
+}
+
+type guideRequest struct {
+	ID           label         `json:"request_id"`
+	PromptTokens record.Number `json:"prompt_tokens"`
+	OutputTokens record.Number `json:"output_tokens"`
+	Info         struct {
+		Error   label `json:"error"`
+		Timings struct {
+			Targeted    record.Number `json:"targeted_start"`
+			Resolving   record.Number `json:"resolve_start"`
+			Start       record.Number `json:"request_start"`
+			FirstToken  record.Number `json:"first_token_iteration"`
+			FirstAnswer record.Number `json:"first_output_token_iteration"`
+			LastToken   record.Number `json:"last_token_iteration"`
+			End         record.Number `json:"request_end"`
+			Resolved    record.Number `json:"resolve_end"`
+		} `json:"timings"`
+	} `json:"info"`
+}
+
+// readGuideLLM makes a trial, and a workload, of each benchmark.
+func readGuideLLM(path string) (*Imported, error) {
+	imported, uses := &Imported{Format: "guidellm"}, map[string]int{}
+	err := eachPythonValue(path, func(report *guideReport) error {
+		if len(report.Benchmarks) == 0 {
+			return errors.New(`the report has no "benchmarks"`)
+		}
+		for i := range report.Benchmarks {
+			b := &report.Benchmarks[i]
+			name := b.name()
+			if uses[name]++; uses[name] > 1 {
+				name = fmt.Sprintf("%s-run-%d", name, uses[name])
+			}
+			if err := b.addTo(imported, name); err != nil {
+				return fmt.Errorf("benchmark %d: %w", i+1, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	imported.nameCells()
+	return imported, nil
+}
+
+func (b *guideBenchmark) kind() string {
+	return strings.ToLower(strings.TrimSpace(b.Config.Strategy.Type))
+}
+
+func (b *guideBenchmark) name() string {
+	strategy := b.Config.Strategy
+	name := cmp.Or(b.kind(), "benchmark")
+	if load := cmp.Or(strategy.Rate, strategy.Streams); load.Known {
+		return fmt.Sprintf("%s-%g", name, math.Round(load.Value*1000)/1000)
+	}
+	return name
+}
+
+func (b *guideBenchmark) load() record.Workload {
+	switch strategy := b.Config.Strategy; b.kind() {
+	case "synchronous":
+		return record.Workload{Concurrency: 1}
+	case "concurrent":
+		return record.Workload{Concurrency: wholeOf(strategy.Streams).Value}
+	case "constant":
+		return record.Workload{Rate: strategy.Rate.Value, Arrival: record.Constant}
+	case "poisson":
+		return record.Workload{Rate: strategy.Rate.Value, Arrival: record.Poisson}
+	}
+	return record.Workload{}
+}
+
+func (b *guideBenchmark) addTo(imported *Imported, name string) error {
+	requests, unsent, err := b.requests()
+	if err != nil {
+		return err
+	}
+	if unsent > 0 {
+		imported.note("%s: %d requests were never sent, and are left out", name, unsent)
+	}
+	number(requests)
+	t := ImportedTrial{Requests: requests, Load: b.load(), Trial: record.Trial{
+		Workload: name, Server: record.Server{Model: string(b.Config.Backend.Model)}, Unstreamed: noneStreamed(requests),
+		StartedUnixS: min(requests[0].AdmittedS, b.Window.Start.Or(math.Inf(1))), Concurrency: b.load().Concurrency,
+	}}
+	if start, end := b.Window.Start, b.Window.End; start.Known && end.Value > start.Value {
+		// GuideLLM cuts off what is in flight at its end. From the first of those
+		// on, only the quick requests were followed to theirs.
+		cut := slices.IndexFunc(requests, func(r record.Request) bool { return r.ErrorKind.Value == record.ErrCancelled })
+		if cut >= 0 && requests[cut].AdmittedS < end.Value && requests[cut].AdmittedS > (start.Value+end.Value)/2 {
+			imported.note("%s: the window ends %.3g s early, at the send of the first request that GuideLLM left incomplete", name, end.Value-requests[cut].AdmittedS)
+			end.Value = requests[cut].AdmittedS
+		}
+		t.WarmupS, t.WindowS = start.Value-t.StartedUnixS, record.Some(end.Value-start.Value)
+	}
+	for i := range requests {
+		shift(&requests[i], -t.StartedUnixS)
+	}
+	imported.Trials = append(imported.Trials, t)
+	return nil
+}
+
+func (b *guideBenchmark) requests() (requests []record.Request, unsent int, err error) {
+	if kept, all := len(b.Requests.Successful), b.Metrics.Totals.Successful.Value; float64(kept) < all {
+		return nil, 0, fmt.Errorf("it keeps only %d of its %g successful requests; run GuideLLM again without sampling them", kept, all)
+	}
+	for _, list := range []struct {
+		status   string
+		requests []guideRequest
+	}{{"successful", b.Requests.Successful}, {"errored", b.Requests.Errored}, {"incomplete", b.Requests.Incomplete}} {
+		for i, g := range list.requests {
+			if times := g.Info.Timings; list.status != "successful" && !times.Start.Known && (list.status == "incomplete" || !times.Resolving.Known) {
+				unsent++
+				continue
+			}
+			r, err := g.request(list.status, b.load().Rate > 0)
+			if err != nil {
+				return nil, 0, fmt.Errorf("%s request %d: %w", list.status, i+1, err)
+			}
+			requests = append(requests, r)
+		}
+	}
+	if len(requests) == 0 {
+		return nil, 0, errors.New("it has no request that was sent, and summaries cannot be scored again")
+	}
+	return requests, unsent, nil
+}
+
+// request keeps the targeted start only under a rate; in a closed loop it is no schedule.
+func (g *guideRequest) request(status string, paced bool) (record.Request, error) {
+	times := g.Info.Timings
+	start, end := cmp.Or(times.Start, times.Resolving), cmp.Or(times.End, times.Resolved)
+	r := record.Request{
+		ID: string(g.ID), Success: status == "successful", Error: textIfAny(string(g.Info.Error)),
+		// The wall clock can wake a sleeper a moment early.
+		ScheduledS: numberIf(paced && times.Targeted.Known, min(times.Targeted.Value, start.Value)), AdmittedS: start.Value,
+		FirstTokenS: times.FirstToken, FirstAnswerS: times.FirstAnswer, LastTokenS: times.LastToken,
+		CompletedS: end.Or(max(start.Value, times.FirstToken.Value, times.LastToken.Value)),
+	}
+	if r.Success && (!start.Known || !end.Known) {
+		return r, errors.New(`it lacks "request_start" or "request_end" in "info.timings"; the report may be of an older GuideLLM`)
+	}
+	if status == "incomplete" {
+		r.ErrorKind = record.Some(record.ErrCancelled)
+	}
+	return r, cmp.Or(setTokens(&r, g.PromptTokens, g.OutputTokens), checkOrder(&r))
+}

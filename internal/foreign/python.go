@@ -1,0 +1,74 @@
+package foreign
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"loadcell/internal/record"
+)
+
+// maxResultBytes bounds a file that is read whole. Results hold every reply's text.
+const maxResultBytes = 2<<30 - 1<<20
+
+// strictJSON turns the NaN and Infinity that Python writes, which JSON lacks, into null.
+func strictJSON(data []byte) []byte {
+	var strict []byte
+	copied, inText := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inText = !inText
+		case inText && c == '\\':
+			i++
+		case !inText && (c == 'N' || c == 'I' || c == '-'):
+			for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
+				if bytes.HasPrefix(data[i:], []byte(word)) {
+					strict = append(append(strict, data[copied:i]...), "null"...)
+					copied = i + len(word)
+					i = copied - 1
+					break
+				}
+			}
+		}
+	}
+	if copied == 0 {
+		return data
+	}
+	return append(strict, data[copied:]...)
+}
+
+// eachPythonValue visits the JSON values that follow one another in a file,
+// on one line each or on many. An error gets the file and line.
+func eachPythonValue[T any](path string, visit func(*T) error) error {
+	data, err := record.ReadText(path, maxResultBytes)
+	if err != nil {
+		return err
+	}
+	data = strictJSON(data)
+	at := func(offset int64, err error) error {
+		return fmt.Errorf("%s:%d: %w", path, 1+bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")), err)
+	}
+	for values := json.NewDecoder(bytes.NewReader(data)); ; {
+		var raw json.RawMessage
+		var value T
+		start := int64(len(data) - len(bytes.TrimLeft(data[values.InputOffset():], " \t\r\n")))
+		if err := values.Decode(&raw); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			// A Decoder's own offsets leave out the space between values.
+			if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data[start:], &raw)); ok {
+				start += syntax.Offset - 1
+			}
+			return at(start, fmt.Errorf("%w (%w); the file may be cut off", record.ErrBrokenJSON, err))
+		}
+		if err := record.DecodeJSON(raw, &value); err != nil {
+			return at(start, err)
+		}
+		if err := visit(&value); err != nil {
+			return at(start, err)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package foreign
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"loadcell/internal/record"
+)
+
+// maxSeconds is more than any trial lasts, so a time past it is in another unit, or damaged.
+const maxSeconds = 365 * 24 * 3600
+
+func numberIf(known bool, value float64) record.Number {
+	if !known {
+		return record.Number{}
+	}
+	return record.Some(value)
+}
+
+func textIfAny(text string) record.Maybe[string] {
+	return record.Maybe[string]{Value: text, Known: text != ""}
+}
+
+// shifted moves a time that may be missing.
+func shifted(at record.Number, by float64) record.Number { return numberIf(at.Known, at.Value+by) }
+
+// shift moves all of a request's times.
+func shift(r *record.Request, by float64) {
+	r.AdmittedS, r.CompletedS = r.AdmittedS+by, r.CompletedS+by
+	for _, at := range []*record.Number{&r.ScheduledS, &r.FirstTokenS, &r.FirstAnswerS, &r.LastTokenS} {
+		*at = shifted(*at, by)
+	}
+}
+
+// checkOrder refuses times that cannot be one request's.
+func checkOrder(r *record.Request) error {
+	first := r.FirstTokenS.Or(r.AdmittedS)
+	last := r.LastTokenS.Or(first)
+	switch {
+	case first < r.AdmittedS || last < first || r.CompletedS < last:
+		return errors.New("its times are not in the order sent, first token, last token, end")
+	case r.CompletedS-r.AdmittedS > maxSeconds:
+		return errors.New("it lasts over a year; check the unit of its times")
+	}
+	return nil
+}
+
+// setTokens takes counts that a data frame may have written as 64.0.
+func setTokens(r *record.Request, input, output record.Number) error {
+	for _, n := range []float64{input.Value, output.Value} {
+		if n < 0 || n > math.MaxInt32 || n != math.Trunc(n) {
+			return fmt.Errorf("a count of tokens must be a whole number, zero or more, not %g", n)
+		}
+	}
+	r.InputTokens, r.ActualOutputTokens = wholeOf(input), wholeOf(output)
+	return nil
+}
+
+// setGaps takes the times between chunks, in units of unitS seconds, and
+// returns their sum in seconds. If one is missing, all are.
+func setGaps(r *record.Request, gaps []record.Number, unitS float64) (sum record.Number, err error) {
+	if gaps == nil || slices.Contains(gaps, record.Number{}) {
+		return sum, nil
+	}
+	r.ChunkGapsUS, sum.Known = make([]uint32, len(gaps)), true
+	for i, gap := range gaps {
+		seconds := gap.Value * unitS
+		if seconds < 0 || seconds*1e6 > math.MaxUint32 {
+			return sum, fmt.Errorf("a gap between chunks cannot be %g s", seconds)
+		}
+		r.ChunkGapsUS[i], sum.Value = uint32(math.Round(seconds*1e6)), sum.Value+seconds
+	}
+	return sum, nil
+}
+
+// number puts requests in the order of sending, and numbers them.
+func number(requests []record.Request) {
+	slices.SortStableFunc(requests, func(a, b record.Request) int { return cmp.Compare(a.AdmittedS, b.AdmittedS) })
+	for i := range requests {
+		requests[i].Index, requests[i].ID = i, cmp.Or(requests[i].ID, fmt.Sprintf("request-%d", i))
+	}
+}
+
+// noneStreamed reports whether there were replies, and none had a first token.
+func noneStreamed(requests []record.Request) bool {
+	return slices.ContainsFunc(requests, func(r record.Request) bool { return r.Success }) &&
+		!slices.ContainsFunc(requests, func(r record.Request) bool { return r.FirstTokenS.Known })
+}
+
+// nameCells gives the default name to a lone variant and a lone workload, so
+// that they compare with any other run's, and counts repeats as rounds.
+func (im *Imported) nameCells() {
+	variants, workloads, rounds := map[string]bool{}, map[string]bool{}, map[[2]string]int{}
+	for _, t := range im.Trials {
+		variants[t.Variant], workloads[t.Workload] = true, true
+	}
+	for i := range im.Trials {
+		t := &im.Trials[i]
+		if len(variants) == 1 {
+			t.Variant = record.DefaultName
+		}
+		if len(workloads) == 1 {
+			t.Workload = record.DefaultName
+		}
+		cell := [2]string{t.Variant, t.Workload}
+		t.Round, rounds[cell] = rounds[cell], rounds[cell]+1
+	}
+	if len(variants) > 1 {
+		im.plan = &record.Plan{Baseline: im.Trials[0].Variant, NotInterleaved: true}
+	}
+}
