@@ -8,14 +8,18 @@ import (
 )
 
 func newBenchCommand() *cobra.Command {
-	return newCellCommand(experiment.NewWorkloadSettings(record.DefaultName), &cobra.Command{
+	return withVLLMAliases(newCellCommand(experiment.NewWorkloadSettings(record.DefaultName), &cobra.Command{
 		Use:   "bench URL",
 		Short: "Measure a server's latency and throughput under one load",
+		Long: `Measure a server's latency and throughput under one load.
+
+The common flags of vllm bench serve work too, such as --base-url,
+--request-rate, --num-prompts, --max-concurrency and --goodput.`,
 		Example: `  loadcell bench localhost:8000
   loadcell bench localhost:8000 --rate 5 --input-tokens 2000 --output-tokens 200
   loadcell bench localhost:8000 --concurrency 16 --slo 'ttft<=500ms,tpot<=30ms'`,
 		Args: exactArgs(1, "loadcell bench localhost:8000"),
-	})
+	}))
 }
 
 // newCellCommand completes a command that puts one URL under one workload.
