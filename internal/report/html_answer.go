@@ -1,0 +1,188 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/paired"
+	"loadcell/internal/record"
+)
+
+const (
+	notMeasured = "not measured"
+	mostTiles   = 6
+)
+
+// tile is one of the few figures under the headline.
+type tile struct{ Label, Value, Unit, Note string }
+
+// notice is a gate, a warning or a reason for doubt.
+type notice struct {
+	Badge, Text string
+	Details     []string
+}
+
+// toneOf names the colour of a verdict, and is empty for any other text.
+func toneOf(verdict string) string {
+	word, _, _ := strings.Cut(verdict, " (")
+	switch word {
+	case string(analysis.Pass), paired.Better, "MATCH":
+		return "good"
+	case string(analysis.Fail), paired.Worse, "DIFFERS", "ERROR":
+		return "bad"
+	case string(analysis.Inconclusive), "WARNING":
+		return "doubt"
+	}
+	return ""
+}
+
+func runKind(plan *record.Plan) string {
+	has := func(kind record.Kind) bool {
+		return slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Kind == kind })
+	}
+	switch {
+	case has(record.KindWatch):
+		return "Watch"
+	case slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Search != nil }):
+		return "Capacity"
+	case plan.Compares():
+		return "Comparison"
+	case has(record.KindScenario):
+		return "Scenario"
+	}
+	return "Benchmark"
+}
+
+func runDate(run *record.Run) string {
+	created, err := time.Parse(time.RFC3339, run.Created)
+	if err != nil {
+		return run.Created
+	}
+	return created.UTC().Format("2 January 2006, 15:04 MST")
+}
+
+// cellTitle names a cell by whatever tells it from the others; "" if it is the only one.
+func cellTitle(plan *record.Plan, variant, workload string) string {
+	switch {
+	case len(plan.Workloads) > 1 && len(plan.Variants) > 1:
+		return variant + " under " + workload
+	case len(plan.Workloads) > 1:
+		return workload
+	case len(plan.Variants) > 1:
+		return variant
+	}
+	return ""
+}
+
+// joinKnown joins the parts that are not empty.
+func joinKnown(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// tilesOf picks the figures that carry the answer. A large matrix has none, since any few would mislead.
+func tilesOf(s *analysis.Summary) []tile {
+	tiles := capacityTiles(s)
+	if len(s.Trials) == 1 && len(tiles) == 0 {
+		tiles = trialTiles(s.Trials[0])
+	}
+	if len(s.Comparisons) == 1 && !s.Comparisons[0].BareRatio && len(tiles) == 0 {
+		tiles = ratioTiles(s.Comparisons[0])
+	}
+	if len(tiles) > mostTiles {
+		return nil
+	}
+	return tiles
+}
+
+func capacityTiles(s *analysis.Summary) (tiles []tile) {
+	for _, c := range s.Cells {
+		f := s.Frontiers[c.Workload][c.Variant]
+		if f == nil {
+			continue
+		}
+		t := tile{Label: joinKnown(" · ", "Capacity", cellTitle(s.Plan(), c.Variant, c.Workload)), Value: missing, Note: "no rate held"}
+		if f.Lower.Known {
+			t.Value, t.Unit, t.Note = rate(f.Lower.Value), "requests/s", "held, but not bracketed"
+		}
+		if f.Bracketed {
+			t.Note = "held; " + rate(f.Upper.Value) + " did not"
+		}
+		tiles = append(tiles, t)
+		if len(s.Cells) <= 2 {
+			tiles = addTile(tiles, joinKnown(" · ", "Goodput", cellTitle(s.Plan(), c.Variant, c.Workload)), f.GoodTokensPerS, "tokens/s", "of output, inside the SLO")
+			tiles = addTile(tiles, joinKnown(" · ", "Cost", cellTitle(s.Plan(), c.Variant, c.Workload)), f.CostPerMillion, "", "per million output tokens")
+		}
+	}
+	return tiles
+}
+
+func addTile(tiles []tile, label string, value record.Number, unit, note string) []tile {
+	if !value.Known {
+		return tiles
+	}
+	return append(tiles, tile{label, figure(value.Value), unit, note})
+}
+
+func trialTiles(t *analysis.Trial) (tiles []tile) {
+	if t.Record.Kind != record.KindRequests {
+		tiles = addTile(tiles, "Time", t.Record.EndedS, "s", "from start to end")
+		tiles = addTile(tiles, "CPU", t.Resources.MeanCPUPct, "%", "mean; 100% is one core")
+		tiles = addTile(tiles, "Memory", t.Resources.PeakRSSMB, "MB", "peak resident")
+		return addTile(tiles, "GPU", t.Resources.GPUUtilPct, "%", "busy, mean")
+	}
+	if t.SuccessN == 0 {
+		return nil
+	}
+	tiles = append(tiles, tile{"Met the SLO", strings.TrimSuffix(percent(t.PassRate.Value), "%"), "%", whole(t.PassN) + " of " + plural(t.CohortN, "request")})
+	for _, kind := range latencyKinds {
+		series := kind.ofTrial(t)
+		tiles = addTile(tiles, kind.short+", median", series.P50, "ms", "p95 "+milliseconds(series.P95))
+	}
+	return addTile(tiles, "Output", t.OutputTokensPerS, "tokens/s", number(t.RequestThroughputRPS, " requests/s"))
+}
+
+// ratioTiles shows the metrics of a comparison that came out better or worse.
+func ratioTiles(c *analysis.Comparison) (tiles []tile) {
+	for _, name := range c.Order {
+		if m := c.Metrics[name]; m.Ratio.Known && toneOf(m.Verdict) != "" && len(tiles) < mostTiles-1 {
+			note := fmt.Sprintf("%s: %s to %s", m.Verdict, number(m.BaselineValue, ""), number(m.VariantValue, ""))
+			tiles = append(tiles, tile{metricLabel(name), figure(m.Ratio.Value), "×", note})
+		}
+	}
+	return tiles
+}
+
+func noticesOf(s *analysis.Summary) (notices []notice) {
+	add := func(badge string, texts ...string) {
+		for _, text := range texts {
+			notices = append(notices, notice{Badge: badge, Text: text})
+		}
+	}
+	add("ERROR", s.Unmeasured...)
+	for _, gate := range s.Gates {
+		n := notice{Badge: string(gate.Verdict), Text: describeGate(gate)}
+		for _, c := range gate.Cells {
+			if !c.Binding {
+				n.Details = append(n.Details, joinKnown("; ", fmt.Sprintf("not binding on %s: %s", gateCellName(c), c.Verdict), c.Detail))
+			}
+		}
+		notices = append(notices, n)
+	}
+	add(string(analysis.Inconclusive), s.Inconclusive...)
+	add("WARNING", s.Warnings...)
+	if s.JudgedLater {
+		add("NOTE", "judged later, by other rules than the run was started with")
+	}
+	return notices
+}
+
+// atRate names the rate of a search's trial, and is empty for any other.
+func atRate(t *analysis.Trial) string {
+	if !t.Role.IsSearch() {
+		return ""
+	}
+	return "at " + rate(t.Record.TargetRateRPS.Value) + " requests/s"
+}

@@ -1,0 +1,255 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+// evidenceSections returns the figures behind the answer. Those that do not apply are empty.
+func evidenceSections(s *analysis.Summary) []section {
+	var capacity, results []block
+	plan := s.Plan()
+	for _, w := range plan.Workloads {
+		switch {
+		case w.Reference != "":
+		case w.Kind == record.KindScenario:
+			results = append(results, scenarioBlocks(s, w)...)
+		case w.Search != nil:
+			capacity = append(capacity, capacityBlocks(s, w)...)
+		case !hasRounds(plan):
+			results = append(results, singleTrialBlocks(s, w)...)
+		case len(s.Cells) == 1:
+			results = append(results, block{Table: tableOf(1, 1, cellRows(s.Cells, metricsOf(s.Cells)))})
+		}
+	}
+	return []section{
+		{ID: "capacity", Title: "Capacity", Blocks: capacity},
+		{ID: "switching", Title: "Is one configuration enough?", Blocks: switchingBlocks(s)},
+		{ID: "comparison", Title: "Comparison", Blocks: append(comparisonBlocks(s), referenceBlocks(s)...)},
+		{ID: "results", Title: "Results", Blocks: results},
+		{ID: "matrix", Title: "Matrix", Blocks: matrixBlocks(s)},
+	}
+}
+
+func comparisonBlocks(s *analysis.Summary) (blocks []block) {
+	for _, c := range s.Comparisons {
+		w := s.Plan().Workload(c.Workload)
+		if w.Reference != "" || w.Kind == record.KindScenario {
+			continue
+		}
+		b := block{Heading: comparisonTitle(c), Fields: labelledList{{"Output", describeIdentity(c.Identity)}}, Difference: c}
+		if len(s.Plan().Workloads) > 1 {
+			b.Heading = c.Workload + ": " + b.Heading
+		}
+		if len(c.Order) > 0 {
+			rows := comparisonRows(c)
+			rows[0] = append(rows[0], c.Baseline, c.Variant)
+			for i, name := range c.Order {
+				rows[i+1] = append(rows[i+1], number(c.Metrics[name].BaselineValue, ""), number(c.Metrics[name].VariantValue, ""))
+			}
+			b.Table = tableOf(1, 2, rows)
+			b.Table.Intervals = intervalsOf(c)
+			b.Note = "A ratio is " + c.Variant + " over " + c.Baseline + ". The upright line is a ratio of 1: no change."
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+// referenceBlocks shows a run whose trials are each judged against a reference.
+func referenceBlocks(s *analysis.Summary) []block {
+	if !s.Plan().HasReferences() {
+		return nil
+	}
+	all := block{Table: tableOf(1, 2, singleRows(s)).sortable(), Note: "Each ratio is a bare ratio, of one trial to its reference: it has no interval."}
+	for _, t := range s.Trials {
+		if t.Name != "" && t.Name == s.Plan().Workload(t.Workload).Reference {
+			all.Fields.add("Reference", t.Name+", for "+t.Workload)
+			for _, name := range slices.Sorted(maps.Keys(t.Artifacts)) {
+				all.Fields.add("", name+" has the SHA-256 "+t.Artifacts[name].SHA256)
+			}
+		}
+	}
+	blocks := []block{all}
+	for _, c := range s.Comparisons {
+		if c.Trial != "" && c.Identical == record.Some(false) {
+			blocks = append(blocks, block{Heading: c.Trial, Fields: labelledList{{"Output", describeIdentity(c.Identity)}}, Difference: c})
+		}
+	}
+	return blocks
+}
+
+func scenarioBlocks(s *analysis.Summary, w record.Workload) (blocks []block) {
+	heading := w.Name + ", " + plural(s.Plan().Rounds, "round") + " of " + plural(w.Scenario.Samples, "sample")
+	for _, rows := range scenarioTables(s, w) {
+		blocks, heading = append(blocks, block{Heading: heading, Table: tableOf(2, 1, rows)}), ""
+	}
+	return blocks
+}
+
+// matrixBlocks has a row for each cell, with its labels and its metrics.
+func matrixBlocks(s *analysis.Summary) []block {
+	cells := slices.DeleteFunc(slices.Clone(s.Cells), func(c *analysis.Cell) bool {
+		w := s.Plan().Workload(c.Workload)
+		return w.Reference != "" || w.Kind == record.KindScenario
+	})
+	metrics, labels := metricsOf(cells), map[string]string{}
+	if len(cells) < 2 || len(metrics) == 0 {
+		return nil
+	}
+	for _, c := range cells {
+		maps.Copy(labels, c.Labels)
+	}
+	names := slices.Sorted(maps.Keys(labels))
+	head := slices.Concat([]string{"variant", "workload"}, names, []string{"trials that count"})
+	for _, metric := range metrics {
+		head = append(head, metricLabel(metric))
+	}
+	rows := [][]string{head}
+	for _, c := range cells {
+		row := []string{c.Variant, ""}
+		if len(s.Plan().Workloads) > 1 {
+			row[1] = c.Workload
+		}
+		for _, name := range names {
+			row = append(row, c.Labels[name])
+		}
+		row = append(row, describeCount(c))
+		for _, metric := range metrics {
+			row = append(row, describeSpread(c, metric))
+		}
+		rows = append(rows, row)
+	}
+	return []block{{Table: tableOf(1, 2+len(names), rows).withoutEmptyColumns().sortable(), Note: "Each figure is the median over a cell's trials, ± their coefficient of variation."}}
+}
+
+func singleTrialBlocks(s *analysis.Summary, w record.Workload) (blocks []block) {
+	for _, t := range s.Trials {
+		if t.Workload != w.Name {
+			continue
+		}
+		first := len(blocks)
+		if t.Record.Kind == record.KindRequests {
+			blocks = append(blocks, requestBlocks(t)...)
+		} else {
+			blocks = append(blocks, stageBlock(t))
+		}
+		blocks[first].Heading = cellTitle(s.Plan(), t.Variant, t.Workload)
+		blocks = append(blocks, block{Heading: "Resources", Fields: resourceFields(t)})
+	}
+	return blocks
+}
+
+func requestBlocks(t *analysis.Trial) []block {
+	var b block
+	b.Fields.add("Requests", whole(t.CohortN)+" measured, "+whole(t.CohortN-t.SuccessN)+" failed")
+	for _, failure := range t.Failures[:min(len(t.Failures), 5)] {
+		b.Fields.add("", whole(failure.N)+" × "+failure.Kind+": "+failure.Example)
+	}
+	if t.SuccessN == 0 {
+		return []block{b}
+	}
+	b.Fields.add("Met the SLO", percent(t.PassRate.Value)+" ("+percent(t.PassRateLow.Value)+" to "+percent(t.PassRateHigh.Value)+", with 95% confidence)")
+	for _, kind := range latencyKinds {
+		if n := t.FailureReasons[kind.reason]; n > 0 {
+			b.Fields.add("", whole(n)+" missed on "+kind.short)
+		}
+	}
+	var throughput phrases
+	throughput.add("", t.RequestThroughputRPS, " requests/s")
+	throughput.add("", t.OutputTokensPerS, " output tokens/s")
+	throughput.add("a goodput of ", t.GoodputRPS, " requests/s")
+	b.Fields.add("Throughput", measuredOrNot(throughput))
+	b.Fields.add("Lengths", describeLengths(t))
+	b.Table, b.Note = percentileTable(t)
+	blocks := []block{b}
+	for _, groups := range [][]*analysis.Group{t.Classes, t.Turns, t.Ramp} {
+		if len(groups) > 0 {
+			blocks = append(blocks, block{Table: tableOf(2, 1, groupRows(groups)).sortable()})
+		}
+	}
+	return blocks
+}
+
+func percentileTable(t *analysis.Trial) (table *htmlTable, note string) {
+	rows := [][]string{{"", "median", "p90", "p95", "p99", "max"}}
+	add := func(label string, s analysis.Series) {
+		cell := func(name string, value record.Number) string {
+			if value.Known && slices.Contains(s.TooFewFor, name) {
+				note = "* Too few requests to pin this percentile down."
+				return "*" + milliseconds(value)
+			}
+			return milliseconds(value)
+		}
+		rows = append(rows, []string{label, cell("p50", s.P50), cell("p90", s.P90), cell("p95", s.P95), cell("p99", s.P99), milliseconds(s.Max)})
+	}
+	for _, kind := range latencyKinds {
+		add(kind.title+" ("+kind.short+")", kind.ofTrial(t))
+	}
+	add("Gap between chunks (ITL)", t.ITL)
+	if t.FirstAnswer.N > 0 && t.FirstAnswer.Mean != t.Successful.TTFT.Mean {
+		add("First token after reasoning", t.FirstAnswer)
+	}
+	if t.Queued.N > 0 {
+		add("Wait at the concurrency cap", t.Queued)
+	}
+	return tableOf(1, 1, rows).sortable(), note
+}
+
+func stageBlock(t *analysis.Trial) block {
+	rows := [][]string{{"stage", "time, s", "CPU, s", "CPU, %", "peak, MB", "disk read, MB", "disk write, MB",
+		"net in, MB", "net out, MB", "host net in, MB", "host net out, MB", "GPU, %", "GPU, MB", "GPU, J"}}
+	for _, stage := range t.Stages {
+		r, row := stage.Resources, []string{strings.TrimSpace(stageLabel(stage, t.Status))}
+		for _, value := range []record.Number{record.Some(stage.Seconds), r.CPUS, r.MeanCPUPct, r.PeakRSSMB, r.DiskReadMB, r.DiskWriteMB,
+			r.NetInMB, r.NetOutMB, r.SysNetInMB, r.SysNetOutMB, r.GPUUtilPct, r.PeakGPUMemMB, r.EnergyJ} {
+			row = append(row, amount(value))
+		}
+		rows = append(rows, row)
+	}
+	return block{Table: tableOf(1, 1, rows).withoutEmptyColumns().sortable(), Note: "100% is one core, and " + missing + " is not measured."}
+}
+
+func measuredOrNot(list phrases) string { return cmp.Or(strings.Join(list, ", "), notMeasured) }
+
+// resourceFields has a line for every source, so that one that was absent says so.
+func resourceFields(t *analysis.Trial) (fields labelledList) {
+	r := t.Resources
+	var process, engine, gpu, host phrases
+	process.add("", r.MeanCPUPct, "% of a core")
+	process.add("at most ", r.PeakRSSMB, " MB resident")
+	fields.add("Process", measuredOrNot(process))
+	if t.Record.Kind == record.KindRequests {
+		engine.add("at most ", r.PeakRunning, " running")
+		engine.add("at most ", r.PeakWaiting, " waiting")
+		engine.add("KV cache up to ", scaled(r.PeakKVCache, 100), "% full")
+		engine.add("", scaled(r.PrefixHitRate, 100), "% prefix hits")
+		fields.add("Engine", measuredOrNot(engine))
+	}
+	gpu.add("", r.GPUUtilPct, "% busy")
+	gpu.add("at most ", r.PeakGPUMemMB, " MB")
+	gpu.add("", r.GPUPowerW, " W")
+	gpu.add("about ", r.JoulesPerToken, " J per output token")
+	fields.add("GPU", measuredOrNot(gpu))
+	host.add("at most ", r.SysUsedMB, " MB used")
+	host.add("", r.SysUsedDeltaMB, " MB over the baseline")
+	host.add("", r.SysAvailableMinMB, " MB still available")
+	if r.PressureMeasured {
+		host = append(host, "memory pressure "+string(r.MemPressureMax))
+	}
+	fields.add("Host", measuredOrNot(host))
+	switch {
+	case r.Throttled:
+		fields.add("Throttling", "seen")
+	case r.ThrottleMeasured:
+		fields.add("Throttling", "none")
+	default:
+		fields.add("Throttling", notMeasured)
+	}
+	return fields
+}

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+const mostTrialRows = 1000
+
+// trialsSection lists the trials of a run that has several.
+func trialsSection(s *analysis.Summary) section {
+	list := section{ID: "trials", Title: "Trials"}
+	if len(s.Trials) < 2 {
+		return list
+	}
+	b := block{Heading: "All " + plural(len(s.Trials), "trial") + ", in the order they ran", Folded: true}
+	rows := [][]string{{"trial", "cell", "role", "status", "left out", "round", "offered, requests/s", "requests", "met the SLO", "TTFT p95", "TPOT p95", "time, s"}}
+	for _, t := range s.Trials[:min(len(s.Trials), mostTrialRows)] {
+		requests, met := missing, missing
+		if t.PassRate.Known {
+			requests, met = whole(t.CohortN), percent(t.PassRate.Value)
+		}
+		rows = append(rows, []string{t.Dir, cellTitle(s.Plan(), t.Variant, t.Workload), string(t.Role), strings.ReplaceAll(string(t.Status), "_", " "), t.LeftOut,
+			strconv.Itoa(t.Round + 1), exact(t.Record.TargetRateRPS), requests, met, milliseconds(t.Successful.TTFT.P95), milliseconds(t.Successful.TPOT.P95), amount(t.Record.EndedS)})
+	}
+	if len(s.Trials) > mostTrialRows {
+		b.Note = "Only the first " + whole(mostTrialRows) + " are listed. All are in " + record.SummaryFile + "."
+	}
+	b.Table = tableOf(1, 5, rows).withoutEmptyColumns().sortable()
+	list.Blocks = []block{b}
+	return list
+}
+
+// methodSection says how the figures came about, and what is not in them.
+func methodSection(run *record.Run, s *analysis.Summary) section {
+	plan := s.Plan()
+	var fields labelledList
+	fields.add("Command", "loadcell "+plan.Command)
+	fields.add("Imported from", plan.ImportedFrom)
+	for _, v := range plan.Variants {
+		fields.add("Under test", variantMethod(s, v))
+	}
+	for _, w := range plan.Workloads {
+		fields.add("Workload", workloadMethod(w))
+		if w.Kind == record.KindRequests {
+			fields.add("SLO", describeSLO(w.SLO.OrDefault()))
+		}
+	}
+	if plan.Rounds > 0 {
+		fields.add("Rounds", whole(plan.Rounds))
+	}
+	if len(s.Trials) == 1 && s.Trials[0].Transport != "" {
+		fields.add("Client", describeClient(s.Trials[0]))
+	}
+	fields = append(fields, omissions(s)...)
+	fields.add("Host", describeHost(run))
+	fields.add("Version", "loadcell "+run.Version)
+	fields.add("Experiment", "SHA-256 "+run.ExperimentHash)
+	return section{ID: "method", Title: "Method", Blocks: []block{{Fields: fields}}}
+}
+
+func variantMethod(s *analysis.Summary, v record.Variant) string {
+	parts := []string{describeVariant(v), strings.Join(v.Serve, " "), strings.Join(v.Args, " ")}
+	if v.API != "" {
+		parts = append(parts, v.API+" API")
+	}
+	if i := slices.IndexFunc(s.Trials, func(t *analysis.Trial) bool { return t.Variant == v.Name && t.Model != "" }); i >= 0 {
+		parts = append(parts, "model "+s.Trials[i].Model, s.Trials[i].Record.Server.Fingerprint)
+	}
+	return namedText(v.Name, joinKnown(", ", parts...))
+}
+
+func workloadMethod(w record.Workload) string {
+	switch {
+	case w.Scenario != nil:
+		return namedText(w.Name, "the case "+w.Scenario.Case+" of "+w.Scenario.Path)
+	case w.Kind == record.KindCommand:
+		return namedText(w.Name, strings.Join(w.Command, " "))
+	case w.Kind == record.KindWatch:
+		var stages []string
+		for _, stage := range w.Stages {
+			stages = append(stages, namedText(stage.Name, strings.Join(stage.Command, " ")))
+		}
+		return strings.Join(stages, "; ")
+	case w.Search != nil && w.Data != nil:
+		return namedText(w.Name, "a search over "+w.Data.Path)
+	case w.Search != nil:
+		return namedText(w.Name, fmt.Sprintf("a search with %s arrivals, %s tokens in and %s out", w.Arrival, w.InputTokens, w.OutputTokens))
+	}
+	return describeWorkload(w)
+}
+
+// namedText puts a name before a text, unless it is the one that nobody chose.
+func namedText(name, text string) string {
+	if name == record.DefaultName {
+		return text
+	}
+	return joinKnown(": ", name, text)
+}
+
+// omissions lists what was left out or not measured, and why.
+func omissions(s *analysis.Summary) (fields labelledList) {
+	label := "Left out"
+	add := func(text string) {
+		if text != "" && !slices.ContainsFunc(fields, func(f labelled) bool { return f.Text == text }) {
+			fields.add(label, text)
+			label = ""
+		}
+	}
+	add(describeLeftOut(s.Cells))
+	if len(s.Trials) == 1 && s.Trials[0].RecordedN > s.Trials[0].CohortN {
+		add(plural(s.Trials[0].RecordedN-s.Trials[0].CohortN, "request") + " sent outside the measured window, as in the warm-up")
+	}
+	for _, skipped := range s.Skipped {
+		add(skipped.Name + ": " + skipped.Reason)
+	}
+	label = "Not measured"
+	for _, t := range s.Trials {
+		for _, why := range t.NotMeasured {
+			add(why)
+		}
+	}
+	return fields
+}
+
+func describeHost(run *record.Run) string {
+	host := run.Host
+	parts := []string{host.Name, joinKnown(" ", host.OS, host.Kernel, host.Arch), host.CPU}
+	if host.Cores > 0 {
+		parts = append(parts, plural(host.Cores, "core"))
+	}
+	if host.MemoryMB.Known {
+		parts = append(parts, figure(host.MemoryMB.Value)+" MB of memory")
+	}
+	if run.PowerSource.Value == record.Battery {
+		parts = append(parts, "on battery")
+	}
+	return joinKnown(", ", parts...)
+}
