@@ -43,7 +43,7 @@ func requireKeys(names []string, present ...bool) error {
 // ScoreLog scores a bare request log. Torn says that its last line was cut off.
 func ScoreLog(path string, rules Rules) (score Score, torn bool, err error) {
 	scorer := NewScorer(rules)
-	torn, err = record.EachRequest(path, func(r *record.Request) { scorer.Add(r) })
+	torn, err = record.EachTimedRequest(path, func(r *record.Request) { scorer.Add(r) })
 	if err != nil {
 		return score, false, err
 	}

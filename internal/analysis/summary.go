@@ -108,7 +108,7 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 		return nil, err
 	}
 	s.conclude()
-	return s, nil
+	return s, s.explainMisses()
 }
 
 // Plan returns the plan by which the run was judged.

@@ -39,6 +39,8 @@ type Trial struct {
 	Derived   Metrics             `json:"derived,omitempty"`
 	Artifacts map[string]Artifact `json:"artifacts,omitempty"`
 	Labels    map[string]string   `json:"labels,omitempty"`
+	// LikelyCauses say what set the requests that missed the SLO apart, in one trial of each cell.
+	LikelyCauses []Cause `json:"likely_causes,omitempty"`
 	// LeftOut says why the trial does not count toward its cell: its role, or what spoiled it.
 	LeftOut string `json:"left_out,omitempty"`
 

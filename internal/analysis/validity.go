@@ -49,7 +49,7 @@ func (t *Trial) judgeValidity(clientErrors Failure) {
 		t.invalidate("%s; see the server's log", t.TargetExit)
 	}
 	if !t.ScheduleValid {
-		t.blameClient("loadcell sent a request more than 1 s late; lower the load, or give loadcell a core of its own")
+		t.blameClient("the client sent a request more than 1 s late; lower the load, or give the client a core of its own")
 	}
 	if !t.OfferedRateValid && t.CohortN > 0 {
 		t.blameClient("loadcell offered %.4g requests/s, more than 5%% from its schedule; lower the rate, or give loadcell a core of its own", t.AchievedOfferedRPS.Value)

@@ -37,18 +37,24 @@ func wantExactLengths(t *testing.T, requests []record.Request) {
 	}
 }
 
-func TestDemoMeasuresTheSimulatedEngine(t *testing.T) {
+func TestDemoIsTheTour(t *testing.T) {
 	t.Parallel()
 	demo := newProgram(t, "demo").start()
-	demo.wait().wantStatus(exitOK).wantStdout("SIMULATED", "TTFT").wantStderr("Probing")
+	o := demo.wait().wantStatus(exitOK).wantStdout("SIMULATED", "tuned is better than stock", "with the same output")
 	runs, err := filepath.Glob(filepath.Join(demo.Dir, "runs", "*"))
 	if err != nil || len(runs) != 1 {
 		t.Fatalf("runs/ has %v (%v), want one run", runs, err)
 	}
-	if summary := readSummary[analysis.Summary](t, runs[0]); !summary.Simulated || summary.Trials[0].SuccessN == 0 {
-		t.Errorf("want a simulated run with successes, got %+v", summary)
+	o.wantStdout(filepath.Join("runs", filepath.Base(runs[0]), record.ReportFile))
+	summary := readSummary[analysis.Summary](t, runs[0])
+	if peak := summary.Frontiers["peak"]; !summary.Simulated || !peak["stock"].Bracketed || peak["tuned"].Lower.Value <= peak["stock"].Lower.Value {
+		t.Errorf("want a simulated run in which tuned sustains more, got %+v and %+v", peak["stock"], peak["tuned"])
 	}
-	wantExactLengths(t, readRequests(t, runs[0]))
+	for _, trial := range summary.Trials {
+		if trial.Role == record.RoleMeasure && (trial.ExactOutputN != 16 || trial.InputTokens.Max.Value != 128) {
+			t.Errorf("%s has %d exact replies, and prompts of %+v", trial.Dir, trial.ExactOutputN, trial.InputTokens)
+		}
+	}
 }
 
 func TestBenchGivesExactLengthsAndMissesTheCache(t *testing.T) {

@@ -1,42 +1,43 @@
 package cli
 
 import (
-	"time"
+	_ "embed"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"loadcell/internal/experiment"
-	"loadcell/internal/record"
-	"loadcell/internal/sim"
+	"loadcell/internal/planfile"
 )
+
+//go:embed demo.yaml
+var demoExperiment []byte
 
 func newDemoCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Try loadcell on a built-in simulated engine",
+		Short: "Take the tour: two simulated engines, their capacity and their comparison",
 		Args:  exactArgs(0, "loadcell demo"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			engine, err := sim.Start(sim.DefaultConfig(), "127.0.0.1:0")
+			plan, err := planfile.Parse("demo.yaml", demoExperiment)
+			if err != nil {
+				return err
+			}
+			// This very program is the engine, whatever it is called and wherever it is.
+			self, err := os.Executable()
 			if err != nil {
 				return &experiment.UnmeasuredError{Err: err}
 			}
-			defer engine.Close()
-			return measure(cmd, demoPlan(engine.URL), &flags)
+			for _, variant := range plan.Variants {
+				variant.Serve[0] = self
+			}
+			// A tour on a warm or unplugged laptop should still have something to show.
+			plan.Simulated, plan.KeepDisturbed = true, true
+			cmd.PrintErrln("Two simulated engines: first the highest rate that each sustains, then the two side by side. About a minute.")
+			return measure(cmd, plan, &flags)
 		},
 	}
 	flags.addTo(cmd)
 	return cmd
-}
-
-func demoPlan(url string) record.Plan {
-	return record.Plan{
-		Simulated: true,
-		Variants:  []record.Variant{{Name: record.DefaultName, URL: url, API: "chat"}},
-		Workloads: []record.Workload{{
-			Name: record.DefaultName, Rate: 15, Arrival: record.Poisson, Seed: 1,
-			Warmup: record.Duration(2 * time.Second), Duration: record.Duration(8 * time.Second), Timeout: record.Duration(time.Minute),
-			Shape: record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128)},
-		}},
-	}
 }

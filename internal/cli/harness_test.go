@@ -53,10 +53,9 @@ func (o outcome) wantStdout(phrases ...string) outcome {
 }
 
 // wantStderr does the same for standard error.
-func (o outcome) wantStderr(phrases ...string) outcome {
+func (o outcome) wantStderr(phrases ...string) {
 	o.t.Helper()
 	wantPhrases(o.t, o.stderr, phrases...)
-	return o
 }
 
 func wantPhrases(t *testing.T, text string, phrases ...string) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,7 +80,7 @@ func measure(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 
 func runPlan(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 	options := experiment.Options{
-		Out: flags.out, Resume: flags.resume, Nonce: flags.nonce, Version: version(), Watcher: newProgressLine(cmd.ErrOrStderr()),
+		Out: flags.out, Resume: flags.resume, Nonce: flags.nonce, Version: version(), Watcher: report.NewLive(cmd.ErrOrStderr()),
 		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	}
 	if flags.json {
@@ -96,6 +97,8 @@ func runPlan(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 type judging struct {
 	options analysis.Options
 	json    bool
+	// format is a key of formats; text if it is empty.
+	format string
 	// runError is what ended the run early, if anything did.
 	runError error
 }
@@ -109,14 +112,17 @@ func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
 	if how.runError != nil && !errors.Is(cmd.Context().Err(), context.Canceled) {
 		summary.CouldNotMeasure(how.runError.Error())
 	}
-	saveErr := record.WriteJSON(filepath.Join(dir.Path, record.SummaryFile), summary)
+	saveErr := save(dir, summary)
 	switch {
 	case errors.Is(saveErr, fs.ErrPermission) || errors.Is(saveErr, syscall.EROFS):
-		complain(cmd.ErrOrStderr(), "the run is read-only, so its "+record.SummaryFile+" is left as it is")
+		complain(cmd.ErrOrStderr(), "the run is read-only, so its "+record.SummaryFile+" and "+record.ReportFile+" are left as they are")
 	case saveErr != nil && how.runError == nil:
 		summary.CouldNotMeasure(experiment.StorageError(saveErr).Error())
 	}
-	if err := show(cmd.OutOrStdout(), dir, summary, how.json); err != nil {
+	if how.json {
+		how.format = "json"
+	}
+	if err := formats[cmp.Or(how.format, "text")](cmd.OutOrStdout(), dir, summary); err != nil {
 		return experiment.StorageError(err)
 	}
 	for _, reason := range summary.Unmeasured {
@@ -125,11 +131,20 @@ func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
 	return exitError(statusOf(cmd.Context(), summary))
 }
 
-func show(stdout io.Writer, dir *record.Dir, summary *analysis.Summary, asJSON bool) error {
-	if asJSON {
-		return record.EncodeJSON(stdout, summary)
+// formats are the ways in which a summary can be shown.
+var formats = map[string]func(io.Writer, *record.Dir, *analysis.Summary) error{
+	"text": report.Terminal, "markdown": report.Markdown, "junit": report.JUnit, "html": report.HTML,
+	"json": func(w io.Writer, _ *record.Dir, summary *analysis.Summary) error {
+		return record.EncodeJSON(w, summary)
+	},
+}
+
+// save writes the derived files.
+func save(dir *record.Dir, summary *analysis.Summary) error {
+	if err := record.WriteJSON(filepath.Join(dir.Path, record.SummaryFile), summary); err != nil {
+		return err
 	}
-	return report.Terminal(stdout, dir, summary)
+	return record.WriteFile(filepath.Join(dir.Path, record.ReportFile), func(w io.Writer) error { return report.HTML(w, dir, summary) })
 }
 
 func statusOf(ctx context.Context, summary *analysis.Summary) int {

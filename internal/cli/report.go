@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -22,6 +23,9 @@ func newReportCommand() *cobra.Command {
   loadcell report runs/20260101-120000 --slo 'ttft<=300ms'`,
 		Args: exactArgs(1, "loadcell report runs/20260101-120000"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if how.format = strings.ToLower(how.format); formats[how.format] == nil {
+				return errors.New("--format must be text, markdown, junit, html or json")
+			}
 			dir, err := record.Open(args[0])
 			if err != nil {
 				return err
@@ -37,6 +41,7 @@ func newReportCommand() *cobra.Command {
 	}
 	experiment.TextVar(cmd.Flags(), &how.options.SLO, "slo", "limits", "judge by these latency targets in place of the run's own")
 	cmd.Flags().StringArrayVar(&gates, "gate", nil, "judge by this gate in place of the run's own; may be repeated")
+	cmd.Flags().StringVar(&how.format, "format", "text", "what to print: text, markdown (for a pull request), junit (for CI), html or json")
 	addKeepDisturbed(cmd, &how.options.KeepDisturbed)
 	cmd.Flags().StringSliceVar(&plots, "plot", nil, "draw these over time, into RUN/plots: "+strings.Join(report.PlotNames(), ",")+" or all")
 	cmd.Flags().StringVar(&plotFormat, "plot-format", "png", "png or svg")

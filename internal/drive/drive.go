@@ -98,8 +98,9 @@ func (t *Trial) Run(ctx context.Context) error {
 }
 
 func (t *Trial) openLoop(ctx context.Context) error {
+	ahead := lookahead{trial: t}
 	for {
-		next, more := t.prepare()
+		next, more := ahead.take()
 		due := t.Origin.Add(next.item.At)
 		if !more || !t.sleepUntil(ctx, due) {
 			return nil

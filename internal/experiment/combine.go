@@ -30,7 +30,7 @@ func Combine(plan record.Plan, runs [2]*record.Dir, slo record.SLO, options Opti
 		if !slo.IsZero() {
 			w.SLO = slo
 		}
-		if plan.Workloads = append(plan.Workloads, w); loadOf(w) != loadOf(other) {
+		if plan.Workloads = append(plan.Workloads, w); w.Timeout > 0 && other.Timeout > 0 && loadOf(w) != loadOf(other) {
 			plan.Notes = append(plan.Notes, fmt.Sprintf("the two runs had different loads, which may explain any difference: %s, against %s", loadOf(w), loadOf(other)))
 		}
 	}

@@ -91,10 +91,10 @@ func (s *WorkloadSettings) resolveTrace(w *record.Workload, trace []dataset.Arri
 type feed struct {
 	file   *dataset.File
 	reader *dataset.Reader
-	// once says that the trial ends with the file. Otherwise it starts again, and
-	// repeated counts the prompts taken since.
+	// once says that the trial ends with the file. Otherwise it starts again, after
+	// the firstLap prompts that it has.
 	once, again bool
-	repeated    int
+	firstLap    int
 }
 
 // openFeed returns nil for a workload without a file.
@@ -125,8 +125,8 @@ func (f *feed) data() workload.Data {
 
 func (f *feed) next() (prompt dataset.Prompt, err error) {
 	defer func() {
-		if f.again {
-			f.repeated++
+		if !f.again {
+			f.firstLap++
 		}
 	}()
 	if f.reader != nil {
@@ -143,13 +143,13 @@ func (f *feed) next() (prompt dataset.Prompt, err error) {
 }
 
 // close returns what a reader of the trial's figures should know of the file.
-func (f *feed) close(w record.Workload) (notes []string) {
+func (f *feed) close(w record.Workload, sent int) (notes []string) {
 	if f == nil || f.reader == nil {
 		return nil
 	}
 	defer f.reader.Close()
-	// One prompt is always made ready ahead, and may never be sent.
-	if f.repeated > 1 && !w.Data.Nonce {
+	// Prompts are made ready ahead, and may never be sent.
+	if f.again && sent > f.firstLap && !w.Data.Nonce {
 		notes = append(notes, f.file.Path+" ran out and was sent again, so the server may have had those prompts in its cache; --data-nonce makes each one new")
 	}
 	return append(notes, f.reader.Notes()...)

@@ -21,6 +21,8 @@ type load struct {
 
 	mu                             sync.Mutex
 	ended, failed, refused, missed int
+	latest                         [recentRequests]recent
+	latestInput                    int
 	haltedAt                       time.Time
 }
 
@@ -42,6 +44,9 @@ func newLoad(driver *drive.Trial, judge analysis.Judge, role record.Role, rec *r
 func (l *load) count(r *record.Request) (hopeless bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	latency := analysis.LatencyOf(r)
+	passed := len(l.judge.Reasons(nil, r, latency)) == 0
+	l.latest[l.ended%recentRequests], l.latestInput = recent{latency, passed}, r.InputTokens.Value
 	l.ended++
 	if !r.Success {
 		l.failed++
@@ -49,7 +54,7 @@ func (l *load) count(r *record.Request) (hopeless bool) {
 	if record.IsRefusal(r.ErrorKind.Value, r.Status.Value) {
 		l.refused++
 	}
-	if r.AdmittedS >= l.Workload.Warmup.Seconds() && len(l.judge.Reasons(nil, r, analysis.LatencyOf(r))) > 0 {
+	if r.AdmittedS >= l.Workload.Warmup.Seconds() && !passed {
 		l.missed++
 	}
 	if l.missesAllowed.Known && l.missed > l.missesAllowed.Value && l.haltedAt.IsZero() {

@@ -108,6 +108,7 @@ func (r *runner) roundName(round int) string {
 }
 
 func (r *runner) announce(variant record.Variant, w record.Workload, what string) {
+	r.bracket = ""
 	switch {
 	case w.Kind == record.KindScenario && r.plan.KeepRunning && what != warmupName:
 		// Single samples come too fast to be worth a line each.

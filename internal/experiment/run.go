@@ -74,6 +74,8 @@ type runner struct {
 	// running has the variants that are up, and dead the cells that have failed.
 	running map[string]*target
 	dead    map[cell]bool
+	// bracket says how far the current search has got.
+	bracket string
 	// files are the workloads' data, each opened once.
 	files map[string]*dataset.File
 	// scratch and provider are set for an experiment from a file.

@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -67,6 +68,7 @@ func (s *search) runOn(ctx context.Context, spec trialSpec) error {
 	}
 	for !s.isOver() {
 		rate, role, _ := s.searcher.Next(s.trials.Votes())
+		s.bracket = describeBracket(analysis.FrontierOf(s.trials.Votes()))
 		next := s.spec
 		next.workload, next.role, next.key.Step = s.searcher.Trial(spec.workload, rate), role, len(s.trials)
 		if w := &next.workload; w.IsTrace() {
@@ -109,7 +111,7 @@ func (s *search) begin(ctx context.Context) (goOn bool, err error) {
 	if len(s.trials.Votes()) > 0 || s.spec.target.variant.NoProbe {
 		return true, nil
 	}
-	limit := min(largestBurst, descriptorLimit().Or(largestBurst*2)/2, int(s.searcher.MaxRate*s.searcher.LoneE2E))
+	limit := min(largestBurst, (descriptorLimit().Or(math.MaxInt32)-spareDescriptors)/2, int(s.searcher.MaxRate*s.searcher.LoneE2E))
 	s.searcher.EstimateRPS, err = analysis.Estimate(s.searcher.LoneE2E, limit, func(n int) (analysis.Burst, error) {
 		requests, err := s.burst(ctx, n)
 		return analysis.BurstOf(requests, lone.SLO), err
@@ -191,6 +193,18 @@ func (s *search) drain(ctx context.Context, trial *analysis.Trial) error {
 			return err
 		}
 	}
+}
+
+func describeBracket(f *analysis.Frontier) string {
+	switch {
+	case f.Lower.Known && f.Upper.Known:
+		return fmt.Sprintf("the limit is between %g and %g", f.Lower.Value, f.Upper.Value)
+	case f.Lower.Known:
+		return fmt.Sprintf("the limit is above %g", f.Lower.Value)
+	case f.Upper.Known:
+		return fmt.Sprintf("the limit is below %g", f.Upper.Value)
+	}
+	return "a first guess, from the probe"
 }
 
 func describeVote(t *analysis.Trial) string {

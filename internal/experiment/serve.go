@@ -178,7 +178,7 @@ func (c *coldStart) firstRequest() (func(*record.Trial), error) {
 	}
 	var probed bool
 	if spec.server, probed = c.runner.history.probed(cell{spec.target.variant.Name, spec.workload.Name}); !probed {
-		spec.server = record.Server{Model: spec.target.variant.Model, Dialect: wire.DefaultDialect(!spec.workload.NaturalOutput)}
+		spec.server = record.Server{Model: spec.target.variant.Model, Dialect: spec.target.client.Endpoint.API.Dialect(!spec.workload.NaturalOutput)}
 		if spec.server.Model == "" && !spec.target.variant.NoProbe {
 			listing, cancel := context.WithTimeout(ctx, listTimeout)
 			defer cancel()

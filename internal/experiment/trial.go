@@ -76,11 +76,12 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 	if spec.role == record.RoleIdentity {
 		load.KeepOutput, closeOutputs = openLog[record.Output](rec, record.OutputsFile)
 	}
-	rec.start(spec.target.sources(ctx, rec.logs.Note), rec.logs)
+	memory := &memoryWatch{TrialLogs: rec.logs}
+	rec.start(spec.target.sources(ctx, rec.logs.Note), memory)
 	load.Origin, load.SleepUntil = rec.origin, wake.SleepUntil
 	var progress sync.WaitGroup
 	ended := make(chan struct{})
-	progress.Go(func() { load.showProgress(r.watcher, ended) })
+	progress.Go(func() { r.showProgress(load, memory, ended) })
 	progress.Go(func() { spec.target.failOnExit(rec, ended) })
 
 	usage := startUsage()
@@ -150,7 +151,7 @@ func (r *runner) driver(s trialSpec) (driver *drive.Trial, closeData func() []st
 	if feed != nil {
 		items.From(feed.data())
 	}
-	return &drive.Trial{
+	driver = &drive.Trial{
 		Workload: s.workload, Items: items, ID: items.ID(s.target.variant.Name), Sender: client,
 		Body: func(item workload.Item) []byte {
 			return client.Endpoint.Body(wire.Ask{
@@ -158,5 +159,6 @@ func (r *runner) driver(s trialSpec) (driver *drive.Trial, closeData func() []st
 				Prompt: item.Prompt, Messages: item.Messages, Fields: item.Fields, OutputTokens: item.OutputTokens,
 			})
 		},
-	}, func() []string { return feed.close(s.workload) }, nil
+	}
+	return driver, func() []string { return feed.close(s.workload, driver.Sent()) }, nil
 }

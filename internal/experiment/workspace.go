@@ -12,7 +12,7 @@ import (
 // openWorkspace provides what an experiment's commands may name: a scratch
 // directory and the gated provider. The function that it returns removes both.
 func (r *runner) openWorkspace() (remove func(), err error) {
-	if r.plan.Command != "run" {
+	if r.plan.Command != "run" && r.plan.Command != "demo" {
 		return func() {}, nil
 	}
 	scratch, err := filepath.Abs(filepath.Join(r.dir.Path, record.ScratchDir))

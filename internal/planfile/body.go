@@ -130,11 +130,11 @@ func mixTexts(v *value, s scope) (classes []string, err error) {
 		return flagForm{repeats: true}.texts(v, s)
 	}
 	for _, class := range v.fields {
-		if class.value.kind != mapping || len(strings.Fields(class.name)) != 1 {
+		if class.kind != mapping || len(strings.Fields(class.name)) != 1 {
 			return nil, problemAt(class.line, "a class is a name without spaces and a mapping, as in short: {weight: 3, input_tokens: 200}")
 		}
 		words := []string{class.name}
-		for _, f := range class.value.fields {
+		for _, f := range class.fields {
 			setting, err := s.text(f.value)
 			if err != nil {
 				return nil, within(f.line, f.name, err)

@@ -48,7 +48,7 @@ func readDerive(plan *record.Plan, v *value) error {
 }
 
 func readFormula(plan *record.Plan, f field) (derived record.Formula, err error) {
-	if derived.Name = f.name; f.value.kind != mapping {
+	if derived.Name = f.name; f.kind != mapping {
 		derived.Expr, err = readExpression(plan, f.value)
 		return derived, err
 	}

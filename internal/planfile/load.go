@@ -29,6 +29,11 @@ func Load(path string) (record.Plan, error) {
 	if err != nil {
 		return record.Plan{}, err
 	}
+	return Parse(path, data)
+}
+
+// Parse reads an experiment that is not, or is no longer, in the file at path.
+func Parse(path string, data []byte) (record.Plan, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return record.Plan{}, err

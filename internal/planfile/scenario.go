@@ -68,8 +68,8 @@ func readCases(into *record.Scenario, v *value, s scope) (err error) {
 	}
 	var cases []namedCase
 	for _, f := range v.fields {
-		if f.value.kind != mapping {
-			return within(f.line, f.name, f.value.want("a mapping, as in {bytes: 16384}"))
+		if f.kind != mapping {
+			return within(f.line, f.name, f.want("a mapping, as in {bytes: 16384}"))
 		}
 		params, err := s.json(f.value)
 		if err != nil {

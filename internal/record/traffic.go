@@ -43,7 +43,7 @@ func (w *Workload) HasConversations() bool { return w.Turns.Most() > 1 }
 
 // IsTimed reports whether a trial has a window. If not, it ends after so many
 // Requests or, with none, at the end of its file.
-func (w *Workload) IsTimed() bool { return w.Duration > 0 }
+func (w *Workload) IsTimed() bool { return w.Duration > 0 && w.Requests == 0 }
 
 // MeanRate is the rate of an open loop over its whole window.
 func (w *Workload) MeanRate() float64 {

@@ -25,9 +25,9 @@ func (p *page) phrases(label string, list phrases) {
 	}
 }
 
-func scaled(value record.Number, factor float64) record.Number {
-	value.Value *= factor
-	return value
+func inPercent(share record.Number) record.Number {
+	share.Value *= 100
+	return share
 }
 
 func (p *page) resources(t *analysis.Trial) {
@@ -44,8 +44,8 @@ func (p *page) resources(t *analysis.Trial) {
 	if r.PeakRunning.Known && r.PeakWaiting.Known {
 		engine = append(engine, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
 	}
-	engine.add("KV cache up to ", scaled(r.PeakKVCache, 100), "% full")
-	engine.add("", scaled(r.PrefixHitRate, 100), "% prefix hits")
+	engine.add("KV cache up to ", inPercent(r.PeakKVCache), "% full")
+	engine.add("", inPercent(r.PrefixHitRate), "% prefix hits")
 	p.phrases("Engine", engine)
 	p.machine(t)
 }
@@ -80,11 +80,9 @@ func (p *page) machine(t *analysis.Trial) {
 	}
 }
 
-// stages shows a watch as a table with a row for each stage.
-func (p *page) stages(t *analysis.Trial) {
+// stageRows has a row for each stage of a watch.
+func stageRows(t *analysis.Trial) [][]string {
 	hasGPU := t.Resources.GPUUtilPct.Known || t.Resources.PeakGPUMemMB.Known || t.Resources.EnergyJ.Known
-	// A process has no network counters of its own.
-	hostNetwork := !slices.ContainsFunc(t.Stages, func(s analysis.Stage) bool { return s.Resources.NetInMB.Known })
 	rows := [][]string{
 		{"", "time", "CPU", "CPU", "peak", "disk", "disk", "net", "net"},
 		{"stage", "s", "s", "%", "MB", "read MB", "write MB", "in MB", "out MB"},
@@ -101,7 +99,13 @@ func (p *page) stages(t *analysis.Trial) {
 		}
 		rows = append(rows, row)
 	}
-	p.table(1, rows)
+	return rows
+}
+
+func (p *page) stages(t *analysis.Trial) {
+	// A process has no network counters of its own.
+	hostNetwork := !slices.ContainsFunc(t.Stages, func(s analysis.Stage) bool { return s.Resources.NetInMB.Known })
+	p.table(1, stageRows(t))
 	legend := "100% is one core, and " + missing + " is not measured."
 	if hostNetwork && t.Resources.SysNetInMB.Known {
 		legend += " Network is the whole host's."

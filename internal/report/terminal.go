@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"loadcell/internal/analysis"
@@ -36,6 +38,10 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 			p.singleTrials(summary, workload)
 		}
 	}
+	if len(summary.Comparisons) > 0 && slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return w.Kind == record.KindScenario }) {
+		p.paragraph("", "A ratio is the geometric mean of the rounds' ratios, not the ratio of the medians beside it.")
+		p.blank()
+	}
 	if plan.HasReferences() {
 		p.singles(summary)
 	}
@@ -44,7 +50,11 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		p.blank()
 	}
 	p.conclusion(summary)
-	p.WriteString("The run is in " + Plain(dir.Path) + "\n")
+	if plan.Compares() && len(summary.Unmeasured)+len(summary.Inconclusive) == 0 {
+		p.blank()
+		p.paragraph("", Headline(summary))
+	}
+	p.WriteString("Report: " + Plain(filepath.Join(dir.Path, record.ReportFile)) + "\n")
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -88,15 +98,16 @@ func (p *page) conclusion(s *analysis.Summary) {
 	for _, warning := range s.Warnings {
 		p.paragraph("Warning: ", warning)
 	}
+	for _, cause := range likelyCauses(s) {
+		p.paragraph("Likely cause: ", cause)
+	}
 	if s.JudgedLater {
 		p.paragraph("Note: ", "judged later, by other rules than the run was started with")
 	}
 	for _, gate := range s.Gates {
 		p.paragraph(string(gate.Verdict)+": ", describeGate(gate))
-		for _, c := range gate.Cells {
-			if !c.Binding {
-				p.paragraph("  ", strings.TrimSuffix(fmt.Sprintf("not binding on %s: %s; %s", gateCellName(c), c.Verdict, c.Detail), "; "))
-			}
+		if line := describeNotBinding(gate); line != "" {
+			p.paragraph("  ", line)
 		}
 	}
 	for _, reason := range s.Inconclusive {
@@ -109,6 +120,27 @@ func describeGate(gate analysis.Gate) string {
 		return "gate " + gate.Name + ": " + gate.Detail
 	}
 	return fmt.Sprintf("gate %s, %s: %s", gate.Name, gate.Expr, gate.Detail)
+}
+
+// describeNotBinding tells how a gate would have gone where it does not bind.
+func describeNotBinding(gate analysis.Gate) string {
+	var outcomes []string
+	for _, verdict := range []analysis.Verdict{analysis.Pass, analysis.Fail, analysis.Inconclusive} {
+		var names []string
+		for _, c := range gate.Cells {
+			if !c.Binding && c.Verdict == verdict {
+				names = append(names, gateCellName(c))
+			}
+		}
+		if len(names) > 0 {
+			words := map[analysis.Verdict]string{analysis.Pass: "it holds", analysis.Fail: "it does not hold", analysis.Inconclusive: "it cannot be told"}
+			outcomes = append(outcomes, "on "+strings.Join(names, ", ")+", where "+words[verdict])
+		}
+	}
+	if len(outcomes) == 0 {
+		return ""
+	}
+	return "not binding " + strings.Join(outcomes, "; nor ")
 }
 
 func gateCellName(c analysis.GateCell) string {

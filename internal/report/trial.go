@@ -13,7 +13,8 @@ import (
 func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 	variant, workload := plan.Variant(t.Variant), plan.Workload(t.Workload)
 	if variant.URL == "" {
-		p.field("Trial", "%s under %s", t.Variant, t.Workload)
+		names := slices.DeleteFunc([]string{t.Variant, t.Workload}, func(name string) bool { return name == record.DefaultName })
+		p.field("Imported", "%s", strings.Join(append([]string{"from " + plan.ImportedFrom}, names...), ", "))
 	} else {
 		p.field("Server", "%s", describeServer(variant, t))
 		p.field("Load", "%s", describeLoad(workload))
@@ -23,11 +24,9 @@ func (p *page) trial(plan *record.Plan, t *analysis.Trial) {
 		p.blank()
 		p.latency(t)
 		p.blank()
-		for _, groups := range [][]*analysis.Group{t.Classes, t.Turns, t.Ramp} {
-			if len(groups) > 0 {
-				p.table(1, groupRows(groups))
-				p.blank()
-			}
+		for _, groups := range groupsOf(t) {
+			p.table(1, groupRows(groups))
+			p.blank()
 		}
 		p.field("Throughput", "%s, %s", number(t.RequestThroughputRPS, " requests/s"), number(t.OutputTokensPerS, " output tokens/s"))
 		p.field("Lengths", "%s", describeLengths(t))
@@ -80,6 +79,10 @@ func describeLoad(w record.Workload) string {
 	return text
 }
 
+func groupsOf(t *analysis.Trial) [][]*analysis.Group {
+	return slices.DeleteFunc([][]*analysis.Group{t.Classes, t.Turns, t.Ramp}, func(groups []*analysis.Group) bool { return len(groups) == 0 })
+}
+
 // groupRows shows a trial by class, turn or step of a ramp.
 func groupRows(groups []*analysis.Group) [][]string {
 	rows := [][]string{{"", "", "met the", "TTFT", "TTFT", "TPOT", "E2E", "tokens in"}, {"", "requests", "SLO", "median", "p95", "median", "median", "(cached)"}}
@@ -108,9 +111,9 @@ func (p *page) requests(t *analysis.Trial) {
 	}
 }
 
-func (p *page) latency(t *analysis.Trial) {
-	rows := [][]string{{"", "median ", "p95 ", "p99 ", "max"}}
-	thin := false
+// latencyRows also reports whether any percentile is marked as having too few requests behind it.
+func latencyRows(t *analysis.Trial) (rows [][]string, thin bool) {
+	rows = [][]string{{"", "median ", "p95 ", "p99 ", "max"}}
 	add := func(label string, s analysis.Series) {
 		cell := func(name string, value record.Number) string {
 			if slices.Contains(s.TooFewFor, name) {
@@ -131,6 +134,11 @@ func (p *page) latency(t *analysis.Trial) {
 	if t.Queued.N > 0 {
 		add("  of which at the cap", t.Queued)
 	}
+	return rows, thin
+}
+
+func (p *page) latency(t *analysis.Trial) {
+	rows, thin := latencyRows(t)
 	p.table(1, rows)
 	if thin {
 		p.paragraph("* ", "too few requests to pin this percentile down")

@@ -107,9 +107,14 @@ func scenarioRows(cells []*analysis.Cell, c *analysis.Comparison) [][]string {
 	var observed []*analysis.Observed
 	for _, cell := range cells {
 		rows[0], rows[1] = append(rows[0], cell.Variant, ""), append(rows[1], "median", "p95")
+		// What only a later variant has goes after whatever came before it there.
+		place := -1
 		for _, o := range cell.Observed {
-			if !slices.ContainsFunc(observed, func(seen *analysis.Observed) bool { return seen.Name == o.Name }) {
-				observed = append(observed, o)
+			if i := slices.IndexFunc(observed, func(seen *analysis.Observed) bool { return seen.Name == o.Name }); i >= 0 {
+				place = i
+			} else {
+				place++
+				observed = slices.Insert(observed, place, o)
 			}
 		}
 	}

@@ -3,8 +3,8 @@ package workload
 import (
 	"flag"
 	"math"
-	"regexp"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,7 +44,7 @@ func all(w record.Workload, key Key) (items []Item) {
 func TestSeedAndNonceEachFixTheirOwnPart(t *testing.T) {
 	w := openLoop(50)
 	base, otherNonce := all(w, Key{Nonce: "a"}), all(w, Key{Nonce: "b"})
-	if !slices.Equal(base, all(w, Key{Nonce: "a"})) {
+	if !reflect.DeepEqual(base, all(w, Key{Nonce: "a"})) {
 		t.Fatal("the same key gave other requests")
 	}
 	w.Seed++

@@ -1,0 +1,65 @@
+package analysis
+
+import (
+	"slices"
+	"testing"
+
+	"loadcell/internal/record"
+)
+
+// causesOf records 100 requests, one a second, of which those from 40 to 59 are slow, and returns the causes that are found.
+func causesOf(t *testing.T, slow func(*record.Request), sampled func(s *record.Sample, slow bool)) (kinds []string) {
+	t.Helper()
+	dir := &record.TrialDir{Path: t.TempDir(), Trial: record.Trial{Role: record.RoleMeasure, Status: record.Complete, SampleEveryS: 0.1}}
+	logs, err := dir.OpenLogs(func(error) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 100 {
+		at, isSlow := float64(i), i >= 40 && i < 60
+		r := reply(at, at+0.1, at+0.11, 2)
+		if isSlow {
+			r = reply(at, at+0.6, at+0.61, 2)
+			slow(&r)
+		}
+		logs.Requests.Add(r)
+		for _, offset := range []float64{0.05, 0.15} {
+			s := record.Sample{TimeS: at + offset}
+			sampled(&s, isSlow)
+			logs.Sample(s)
+		}
+	}
+	var slo record.SLO
+	if err := slo.UnmarshalText([]byte("ttft<=500ms")); err != nil || logs.Close() != nil {
+		t.Fatal(err)
+	}
+	trial, err := ScoreTrial(dir, slo)
+	if err != nil || trial.findCauses() != nil {
+		t.Fatal(err)
+	}
+	for _, cause := range trial.LikelyCauses {
+		kinds = append(kinds, cause.Kind)
+	}
+	return kinds
+}
+
+func TestCausesFromTheClientAndTheHost(t *testing.T) {
+	same, quiet := func(*record.Request) {}, func(*record.Sample, bool) {}
+	for name, c := range map[string]struct {
+		slow    func(*record.Request)
+		sampled func(*record.Sample, bool)
+		want    []string
+	}{
+		"nothing":          {same, quiet, nil},
+		"starved client":   {func(r *record.Request) { r.ScheduledS.Value -= 0.3 }, quiet, []string{CauseClient}},
+		"throttled":        {same, func(s *record.Sample, slow bool) { s.Throttled = record.Some(slow) }, []string{CauseThrottling}},
+		"always throttled": {same, func(s *record.Sample, _ bool) { s.Throttled = record.Some(true) }, nil},
+		"swapping": {same, func(s *record.Sample, _ bool) {
+			s.SwapUsedMB = record.Some(100 * min(max(s.TimeS, 40), 60))
+		}, []string{CauseSwapping}},
+	} {
+		if got := causesOf(t, c.slow, c.sampled); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+)
+
+// markdownEscapes keeps text from being markup, HTML, a link or a mention.
+var markdownEscapes = strings.NewReplacer(
+	`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "|", `\|`, "#", `\#`, "~", `\~`, "$", `\$`,
+	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;",
+)
+
+func markdownText(text string) string { return markdownEscapes.Replace(Plain(text)) }
+
+type markdown struct{ strings.Builder }
+
+// block writes a paragraph, after markup of its own such as a heading's.
+func (m *markdown) block(markup, text string) { m.WriteString(markup + markdownText(text) + "\n\n") }
+
+func (m *markdown) list(title string, items []string) {
+	if len(items) == 0 {
+		return
+	}
+	m.WriteString("**" + title + "**\n\n")
+	for _, item := range items {
+		m.WriteString("- " + markdownText(item) + "\n")
+	}
+	m.WriteByte('\n')
+}
+
+// table joins the first headerRows into one, which is all that Markdown has.
+func (m *markdown) table(headerRows int, rows [][]string) {
+	width := 0
+	for _, row := range rows {
+		width = max(width, len(row))
+	}
+	write := func(rows ...[]string) {
+		for column := range width {
+			var parts []string
+			for _, row := range rows {
+				if column < len(row) {
+					parts = append(parts, row[column])
+				}
+			}
+			m.WriteString("| " + markdownText(strings.TrimSpace(strings.Join(parts, " "))) + " ")
+		}
+		m.WriteString("|\n")
+	}
+	write(rows[:headerRows]...)
+	m.WriteString("| :-- " + strings.Repeat("| --: ", width-1) + "|\n")
+	for _, row := range rows[headerRows:] {
+		write(row)
+	}
+	m.WriteByte('\n')
+}
+
+// Markdown writes a run's summary for a pull request: the answer, then the evidence.
+func Markdown(w io.Writer, dir *record.Dir, s *analysis.Summary) error {
+	var m markdown
+	m.block("## ", strings.TrimSuffix("loadcell: "+string(s.Verdict.Value), ": "))
+	if s.Simulated {
+		m.block("> ", "Simulated: these figures describe the built-in engine, not real hardware.")
+	}
+	m.block("**Answer:** ", Headline(s))
+	var gates []string
+	for _, gate := range s.Gates {
+		gates = append(gates, string(gate.Verdict)+": "+describeGate(gate))
+	}
+	m.list("Gates", gates)
+	m.list("Could not measure", s.Unmeasured)
+	m.list("Inconclusive", s.Inconclusive)
+	m.list("Warnings", s.Warnings)
+	m.list("Likely causes of the misses", likelyCauses(s))
+	for _, workload := range s.Plan().Workloads {
+		m.workload(s, workload)
+	}
+	if s.Plan().HasReferences() {
+		m.table(1, singleRows(s))
+	}
+	if s.Switching != nil {
+		m.block("**Switching:** ", describeSwitching(s.Switching, s.Plan()))
+	}
+	method := fmt.Sprintf("loadcell %s, %s, on %d cores; experiment %.12s", dir.Run.Version, dir.Run.Created, dir.Run.Host.Cores, dir.Run.ExperimentHash)
+	if s.JudgedLater {
+		method += "; judged later, by other rules than it was started with"
+	}
+	m.WriteString("<sub>" + markdownText(method) + "</sub>\n")
+	_, err := io.WriteString(w, m.String())
+	return err
+}
+
+func (m *markdown) workload(s *analysis.Summary, w record.Workload) {
+	cells := cellsOf(s, w.Name)
+	switch {
+	case w.Reference != "":
+		return
+	case w.Kind == record.KindScenario:
+		m.block("### ", w.Name)
+		for _, rows := range scenarioTables(s, w) {
+			m.table(2, rows)
+		}
+		return
+	case w.Search != nil:
+		for _, c := range cells {
+			f := s.Frontiers[w.Name][c.Variant]
+			subject, under := subjectOf(s.Plan(), c.Variant, w)
+			m.block("### ", subject+under+": "+describeBracket(f))
+			m.table(2, rateRows(f))
+		}
+	case hasRounds(s.Plan()):
+		m.block("### ", describeWorkload(w))
+		m.table(1, cellRows(cells, metricsOf(cells)))
+	default:
+		m.singleTrials(s, w)
+	}
+	for _, c := range s.Comparisons {
+		if c.Workload != w.Name {
+			continue
+		}
+		m.block("#### ", comparisonTitle(c))
+		m.table(1, comparisonRows(c))
+		m.block("Output: ", describeIdentity(c.Identity))
+		if d := c.Difference; d != nil {
+			m.table(1, [][]string{{"", "around the first difference"}, {c.Baseline, d.Before + "▶" + d.Baseline}, {c.Variant, d.Before + "▶" + d.Variant}})
+		}
+	}
+}
+
+func (m *markdown) singleTrials(s *analysis.Summary, w record.Workload) {
+	for _, t := range s.Trials {
+		switch {
+		case t.Workload != w.Name:
+		case w.Kind == record.KindWatch:
+			m.table(2, stageRows(t))
+		default:
+			m.block("### ", cmp.Or(t.Model, t.Variant)+": "+describeWorkload(w))
+			rows, _ := latencyRows(t)
+			m.table(1, rows)
+			m.block("", fmt.Sprintf("%d of %d requests succeeded, at %s. A * marks too few requests to pin that percentile down.", t.SuccessN, t.CohortN, number(t.OutputTokensPerS, " output tokens/s")))
+			for _, groups := range groupsOf(t) {
+				m.table(2, groupRows(groups))
+			}
+		}
+	}
+}
