@@ -13,7 +13,7 @@ import (
 
 const (
 	notMeasured = "not measured"
-	mostTiles   = 6
+	mostTiles   = 5
 )
 
 // tile is one of the few figures under the headline.
@@ -85,16 +85,18 @@ func joinKnown(separator string, parts ...string) string {
 // tilesOf picks the figures that carry the answer. A large matrix has none, since any few would mislead.
 func tilesOf(s *analysis.Summary) []tile {
 	tiles := capacityTiles(s)
-	if len(s.Trials) == 1 && len(tiles) == 0 {
-		tiles = trialTiles(s.Trials[0])
-	}
-	if len(s.Comparisons) == 1 && !s.Comparisons[0].BareRatio && len(tiles) == 0 {
-		tiles = ratioTiles(s.Comparisons[0])
-	}
-	if len(tiles) > mostTiles {
+	rounds := slices.DeleteFunc(slices.Clone(s.Comparisons), func(c *analysis.Comparison) bool {
+		return c.BareRatio || s.Plan().Workload(c.Workload).Search != nil
+	})
+	switch {
+	case len(tiles) > mostTiles:
 		return nil
+	case len(tiles) == 0 && len(s.Trials) == 1:
+		return trialTiles(s.Trials[0])
+	case len(rounds) == 1:
+		tiles = append(tiles, ratioTiles(rounds[0])...)
 	}
-	return tiles
+	return tiles[:min(len(tiles), mostTiles)]
 }
 
 func capacityTiles(s *analysis.Summary) (tiles []tile) {
@@ -103,7 +105,13 @@ func capacityTiles(s *analysis.Summary) (tiles []tile) {
 		if f == nil {
 			continue
 		}
-		t := tile{Label: joinKnown(" · ", "Capacity", cellTitle(s.Plan(), c.Variant, c.Workload)), Value: missing, Note: "no rate held"}
+		t := tile{Label: "Capacity", Value: missing, Note: "no rate held"}
+		if c.Variant != record.DefaultName {
+			t.Label += " of " + c.Variant
+		}
+		if len(s.Frontiers) > 1 {
+			t.Label += " under " + c.Workload
+		}
 		if f.Lower.Known {
 			t.Value, t.Unit, t.Note = rate(f.Lower.Value), "requests/s", "held, but not bracketed"
 		}
@@ -111,9 +119,9 @@ func capacityTiles(s *analysis.Summary) (tiles []tile) {
 			t.Note = "held; " + rate(f.Upper.Value) + " did not"
 		}
 		tiles = append(tiles, t)
-		if len(s.Cells) <= 2 {
-			tiles = addTile(tiles, joinKnown(" · ", "Goodput", cellTitle(s.Plan(), c.Variant, c.Workload)), f.GoodTokensPerS, "tokens/s", "of output, inside the SLO")
-			tiles = addTile(tiles, joinKnown(" · ", "Cost", cellTitle(s.Plan(), c.Variant, c.Workload)), f.CostPerMillion, "", "per million output tokens")
+		if len(s.Cells) == 1 {
+			tiles = addTile(tiles, "Goodput", f.GoodTokensPerS, "tokens/s", "of output, inside the SLO")
+			tiles = addTile(tiles, "Cost", f.CostPerMillion, "", "per million output tokens")
 		}
 	}
 	return tiles
@@ -128,7 +136,7 @@ func addTile(tiles []tile, label string, value record.Number, unit, note string)
 
 func trialTiles(t *analysis.Trial) (tiles []tile) {
 	if t.Record.Kind != record.KindRequests {
-		tiles = addTile(tiles, "Time", t.Record.EndedS, "s", "from start to end")
+		tiles = addTile(tiles, "Time", record.Number{Value: t.CleanSeconds, Known: t.CleanSeconds > 0}, "s", "from start to end")
 		tiles = addTile(tiles, "CPU", t.Resources.MeanCPUPct, "%", "mean; 100% is one core")
 		tiles = addTile(tiles, "Memory", t.Resources.PeakRSSMB, "MB", "peak resident")
 		return addTile(tiles, "GPU", t.Resources.GPUUtilPct, "%", "busy, mean")
@@ -144,12 +152,14 @@ func trialTiles(t *analysis.Trial) (tiles []tile) {
 	return addTile(tiles, "Output", t.OutputTokensPerS, "tokens/s", number(t.RequestThroughputRPS, " requests/s"))
 }
 
-// ratioTiles shows the metrics of a comparison that came out better or worse.
+// ratioTiles shows the metrics of a comparison that came out worse, and then those that came out better.
 func ratioTiles(c *analysis.Comparison) (tiles []tile) {
-	for _, name := range c.Order {
-		if m := c.Metrics[name]; m.Ratio.Known && toneOf(m.Verdict) != "" && len(tiles) < mostTiles-1 {
-			note := fmt.Sprintf("%s: %s to %s", m.Verdict, number(m.BaselineValue, ""), number(m.VariantValue, ""))
-			tiles = append(tiles, tile{metricLabel(name), figure(m.Ratio.Value), "×", note})
+	for _, verdict := range []string{paired.Worse, paired.Better} {
+		for _, name := range c.Order {
+			if m := c.Metrics[name]; m.Ratio.Known && m.Verdict == verdict {
+				note := fmt.Sprintf("%s: %s → %s", m.Verdict, number(m.BaselineValue, ""), number(m.VariantValue, ""))
+				tiles = append(tiles, tile{metricLabel(name), figure(m.Ratio.Value), "×", note})
+			}
 		}
 	}
 	return tiles

@@ -14,7 +14,7 @@ func capacityBlocks(s *analysis.Summary, w record.Workload) []block {
 	cells := slices.DeleteFunc(cellsOf(s, w.Name), func(c *analysis.Cell) bool { return s.Frontiers[w.Name][c.Variant] == nil })
 	overview := block{Charts: rateCharts(s, w, cells)}
 	if len(s.Plan().Workloads) > 1 {
-		overview.Heading = w.Name
+		overview.Heading = "Under " + w.Name
 	}
 	if len(overview.Charts) > 0 {
 		overview.Note = "The shaded stretch is the bracket, from the highest rate that held to the lowest that did not. Latency and goodput are medians over a rate's trials."
@@ -66,7 +66,7 @@ func rateCharts(s *analysis.Summary, w record.Workload, cells []*analysis.Cell) 
 					points = append(points, analysis.Point{TimeS: r.RateRPS, Value: y.Value})
 				}
 			}
-			c.add(cmp.Or(cellTitle(s.Plan(), cell.Variant, w.Name), "measured"), styleJoined, seriesColour(i), points)
+			c.add(cmp.Or(namedText(cell.Variant, ""), "measured"), styleJoined, seriesColour(i), points)
 			if f.Bracketed {
 				c.Bands = append(c.Bands, chartBand{"", seriesColour(i), f.Lower.Value, f.Upper.Value})
 			}
@@ -85,7 +85,7 @@ func rateCharts(s *analysis.Summary, w record.Workload, cells []*analysis.Cell) 
 	draw(chart{Title: "Goodput", Unit: "requests/s inside the SLO"}, func(r analysis.Rate) record.Number { return record.Some(r.MedianGoodputRPS) })
 	target := w.SLO.OrDefault().Pass
 	draw(chart{Title: "Met the SLO", Unit: "% of requests", Most: 100, Limits: []chartRule{{"SLO " + target.String(), float64(target) * 100}}},
-		func(r analysis.Rate) record.Number { return scaled(r.PooledPassRate, 100) })
+		func(r analysis.Rate) record.Number { return inPercent(r.PooledPassRate) })
 	return charts
 }
 

@@ -225,16 +225,21 @@ func resourceFields(t *analysis.Trial) (fields labelledList) {
 	process.add("at most ", r.PeakRSSMB, " MB resident")
 	fields.add("Process", measuredOrNot(process))
 	if t.Record.Kind == record.KindRequests {
-		engine.add("at most ", r.PeakRunning, " running")
-		engine.add("at most ", r.PeakWaiting, " waiting")
-		engine.add("KV cache up to ", scaled(r.PeakKVCache, 100), "% full")
-		engine.add("", scaled(r.PrefixHitRate, 100), "% prefix hits")
+		if r.PeakRunning.Known && r.PeakWaiting.Known {
+			engine = append(engine, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
+		}
+		engine.add("KV cache up to ", inPercent(r.PeakKVCache), "% full")
+		engine.add("", inPercent(r.PrefixHitRate), "% prefix hits")
 		fields.add("Engine", measuredOrNot(engine))
 	}
 	gpu.add("", r.GPUUtilPct, "% busy")
 	gpu.add("at most ", r.PeakGPUMemMB, " MB")
 	gpu.add("", r.GPUPowerW, " W")
-	gpu.add("about ", r.JoulesPerToken, " J per output token")
+	gpu.add("about ", r.EnergyJ, " J")
+	gpu.add("", r.JoulesPerToken, " J per output token")
+	if r.GPUPowerCapped {
+		gpu = append(gpu, "at its power cap")
+	}
 	fields.add("GPU", measuredOrNot(gpu))
 	host.add("at most ", r.SysUsedMB, " MB used")
 	host.add("", r.SysUsedDeltaMB, " MB over the baseline")

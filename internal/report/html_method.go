@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/launch"
 	"loadcell/internal/record"
 )
 
@@ -50,6 +51,9 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 		if w.Kind == record.KindRequests {
 			fields.add("SLO", describeSLO(w.SLO.OrDefault()))
 		}
+		for _, stage := range w.Stages {
+			fields.add("Stage", namedText(stage.Name, launch.Quote(stage.Command)))
+		}
 	}
 	if plan.Rounds > 0 {
 		fields.add("Rounds", whole(plan.Rounds))
@@ -65,7 +69,7 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 }
 
 func variantMethod(s *analysis.Summary, v record.Variant) string {
-	parts := []string{describeVariant(v), strings.Join(v.Serve, " "), strings.Join(v.Args, " ")}
+	parts := []string{describeVariant(v), launch.Quote(v.Serve), launch.Quote(v.Args)}
 	if v.API != "" {
 		parts = append(parts, v.API+" API")
 	}
@@ -80,13 +84,9 @@ func workloadMethod(w record.Workload) string {
 	case w.Scenario != nil:
 		return namedText(w.Name, "the case "+w.Scenario.Case+" of "+w.Scenario.Path)
 	case w.Kind == record.KindCommand:
-		return namedText(w.Name, strings.Join(w.Command, " "))
+		return namedText(w.Name, launch.Quote(w.Command))
 	case w.Kind == record.KindWatch:
-		var stages []string
-		for _, stage := range w.Stages {
-			stages = append(stages, namedText(stage.Name, strings.Join(stage.Command, " ")))
-		}
-		return strings.Join(stages, "; ")
+		return ""
 	case w.Search != nil && w.Data != nil:
 		return namedText(w.Name, "a search over "+w.Data.Path)
 	case w.Search != nil:

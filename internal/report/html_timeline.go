@@ -214,6 +214,10 @@ func (a *sharedAxis) fit() {
 			span(line.X[0], line.X[len(line.X)-1])
 		}
 	}
+	// The baseline samples come a moment before the trial's clock starts.
+	if a.From > -1 {
+		a.From = 0
+	}
 	for _, mark := range a.Marks {
 		span(mark.At, mark.At)
 	}

@@ -14,6 +14,7 @@ const FONT_FAMILY = getComputedStyle(document.body).fontFamily;
 const FONT_PX = 11;
 /** A limit this many times above all the data would flatten it, so it is named but not drawn. */
 const FARTHEST_LIMIT = 4;
+const WHOLE_STEPS = Array.from({ length: 30 }, (_, i) => [1, 2, 5][i % 3] * 10 ** Math.floor(i / 3));
 
 /** @param {string} name a colour of the style sheet @returns {string} */
 function colour(name) {
@@ -41,10 +42,15 @@ function appendFigure(parent, chart) {
   append(caption, "span", chart.unit);
   const legend = append(caption, "span");
   legend.className = "legend";
-  for (const line of chart.lines.filter((l) => chart.lines.length > 1 || !chart.xUnit)) {
+  for (const line of chart.lines.length > 1 || !chart.xUnit ? chart.lines : []) {
     const key = append(legend, "span");
     append(key, "i").style.background = `var(--${line.colour})`;
     key.append(line.label);
+  }
+  for (const limit of chart.limits ?? []) {
+    const key = append(legend, "span");
+    append(key, "i").className = "limit";
+    key.append(limit.label);
   }
   return frame;
 }
@@ -76,9 +82,10 @@ function verticalRange(chart) {
   };
 }
 
-/** @param {Chart} chart @returns {uPlot.Range.Function} */
-function horizontalRange(chart) {
+/** @param {Chart} chart @param {SharedAxis} [shared] @returns {uPlot.Range.Function} */
+function horizontalRange(chart, shared) {
   return (_, least, most) => {
+    if (shared) return [Math.max(least, shared.from), most];
     if (chart.logX) return [least / 1.1, most * 1.1];
     const margin = (most - least) * 0.03 || most * 0.1 || 1;
     return [least - margin, most + margin];
@@ -128,15 +135,10 @@ function drawRules(plot, chart, named) {
   ctx.save();
   Object.assign(ctx, { font: `${FONT_PX * px}px ${FONT_FAMILY}`, lineWidth: px, textAlign: "left", textBaseline: "bottom" });
   ctx.setLineDash([4 * px, 3 * px]);
-  ctx.strokeStyle = ctx.fillStyle = colour("bad");
-  for (const [i, limit] of (chart.limits ?? []).entries()) {
+  ctx.strokeStyle = colour("bad");
+  for (const limit of chart.limits ?? []) {
     const y = plot.valToPos(limit.at, "y", true);
-    if (y >= bbox.top) {
-      rule(bbox.left, y, right, y);
-      ctx.fillText(limit.label, bbox.left + 4 * px, chart.most ? y + (FONT_PX + 4) * px : y - 2 * px);
-    } else if (i === 0 && !named) {
-      ctx.fillText(`↑ ${limit.label}`, right - ctx.measureText(`↑ ${limit.label}`).width, bbox.top + 4 * px);
-    }
+    if (y >= bbox.top) rule(bbox.left, y, right, y);
   }
   ctx.strokeStyle = ctx.fillStyle = colour("muted");
   const { min = 0, max = 0 } = plot.scales.x;
@@ -217,12 +219,12 @@ function drawChart(frame, chart, shared) {
     width: frame.clientWidth, height, padding: [top, 14, 0, 0], legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: !!shared, y: false }, ...(shared && { sync: { key: shared.key } }) },
     scales: {
-      x: { time: false, distr: chart.logX ? 3 : 1, ...(!shared && { range: horizontalRange(chart) }) },
+      x: { time: false, distr: chart.logX ? 3 : 1, range: horizontalRange(chart, shared) },
       y: { distr: chart.logY ? 3 : 1, range: verticalRange(chart) },
     },
     axes: [
       { ...axisOf(chart.logX, shared ? " s" : ""), size: 22, space: 64, grid: { show: false }, ...(!shared && { label: chart.xUnit, labelSize: 16 }) },
-      { ...axisOf(chart.logY, ""), size: 52, space: shared ? 24 : 32 },
+      { ...axisOf(chart.logY, ""), size: 52, space: shared ? 24 : 32, ...(chart.unit === "requests" && { incrs: WHOLE_STEPS }) },
     ],
     series: [{}, ...chart.lines.map(seriesOf)],
     hooks: {
