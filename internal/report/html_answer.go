@@ -106,6 +106,9 @@ func capacityTiles(s *analysis.Summary) (tiles []tile) {
 			continue
 		}
 		t := tile{Label: "Capacity", Value: missing, Note: "no rate held"}
+		if len(f.Rates) == 0 {
+			t.Note = notMeasured
+		}
 		if c.Variant != record.DefaultName {
 			t.Label += " of " + c.Variant
 		}
@@ -168,7 +171,8 @@ func ratioTiles(c *analysis.Comparison) (tiles []tile) {
 func noticesOf(s *analysis.Summary) (notices []notice) {
 	add := func(badge string, texts ...string) {
 		for _, text := range texts {
-			notices = append(notices, notice{Badge: badge, Text: text})
+			lines := strings.Split(text, "\n")
+			notices = append(notices, notice{badge, lines[0], lines[1:]})
 		}
 	}
 	add("ERROR", s.Unmeasured...)

@@ -25,6 +25,9 @@ func capacityBlocks(s *analysis.Summary, w record.Workload) []block {
 		b := block{Heading: cellTitle(s.Plan(), c.Variant, w.Name), Fields: frontierFields(w, f)}
 		if len(s.Cells) > 1 {
 			b.Heading, b.Folded = b.Heading+": "+describeBracket(f), true
+			if f.Binding.Known {
+				b.Heading += ", where " + describeBinding(f.Binding.Value)
+			}
 		}
 		if len(f.Rates) > 0 {
 			b.Table = tableOf(2, 0, rateRows(f)).sortable()

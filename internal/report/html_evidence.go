@@ -54,7 +54,7 @@ func comparisonBlocks(s *analysis.Summary) (blocks []block) {
 			}
 			b.Table = tableOf(1, 2, rows)
 			b.Table.Intervals = intervalsOf(c)
-			b.Note = "A ratio is " + c.Variant + " over " + c.Baseline + ". The upright line is a ratio of 1: no change."
+			b.Note = "A ratio is " + c.Variant + " over " + c.Baseline + ", and the upright line is 1: no change. The last two columns are each side's median."
 		}
 		blocks = append(blocks, b)
 	}

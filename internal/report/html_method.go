@@ -62,7 +62,12 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 		fields.add("Client", describeClient(s.Trials[0]))
 	}
 	fields = append(fields, omissions(s)...)
-	fields.add("Host", describeHost(run))
+	// The machine that read another run's figures need not be the one that measured them.
+	if plan.ImportedFrom != "" || plan.Import != nil || plan.NotInterleaved {
+		fields.add("Put together on", describeHost(run))
+	} else {
+		fields.add("Host", describeHost(run))
+	}
 	fields.add("Version", "loadcell "+run.Version)
 	fields.add("Experiment", "SHA-256 "+run.ExperimentHash)
 	return section{ID: "method", Title: "Method", Blocks: []block{{Fields: fields}}}

@@ -97,22 +97,30 @@ func trialViews(dir *record.Dir, s *analysis.Summary) (section, error) {
 		if err != nil {
 			return shown, err
 		}
-		shown.Views = append(shown.Views, view)
+		if view.Timeline != nil || view.Blocks != nil || len(s.Trials) == 1 {
+			shown.Views = append(shown.Views, view)
+		}
 	}
 	if len(s.Trials) > 1 {
-		shown.Note = fmt.Sprintf("%d of the %s can be seen here: the two ends of a bracket, or else a cell's worst trial.", len(telling), plural(len(s.Trials), "trial"))
+		which := "a cell's worst"
+		if len(s.Frontiers) > 0 {
+			which = "the two ends of a bracket, or else " + which
+		}
+		shown.Note = fmt.Sprintf("%d of the %s can be seen here: %s.", len(shown.Views), plural(len(s.Trials), "trial"), which)
 	}
 	return shown, nil
 }
 
 func viewTitle(plan *record.Plan, t *analysis.Trial) string {
-	which := t.Name
+	var which string
 	switch {
+	case t.Name != "" && plan.HasReferences():
+		return t.Name + " (" + t.Dir + ")"
 	case t.Role.IsSearch() && t.Sustained.Value:
 		which = atRate(t) + ", held"
 	case t.Role.IsSearch():
 		which = atRate(t) + ", not held"
-	case hasRounds(plan) && which == "":
+	case hasRounds(plan):
 		which = "round " + strconv.Itoa(t.Round+1)
 	}
 	return joinKnown(" ", joinKnown(" · ", cellTitle(plan, t.Variant, t.Workload), which), "("+t.Dir+")")

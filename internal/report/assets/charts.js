@@ -92,8 +92,8 @@ function horizontalRange(chart, shared) {
   };
 }
 
-/** Ticks of a logarithmic axis: 1, 2 and 5 times each power of ten, or the powers alone. @type {uPlot.Axis.Splits} */
-function logTicks(_plot, _axis, least, most) {
+/** Round ticks for a logarithmic axis, fewer the wider it is. @param {number} least @param {number} most @returns {number[]} */
+function logTicks(least, most) {
   const ticks = [];
   const steps = most / least > 300 ? [1] : most / least > 6 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   for (let power = Math.floor(Math.log10(least)); power <= Math.log10(most); power++) {
@@ -109,7 +109,7 @@ function axisOf(logarithmic, suffix) {
     font, labelFont: font, gap: 4, stroke: () => colour("muted"), ticks: { show: false },
     grid: { width: 1, stroke: () => colour("rule") },
     values: (_, ticks) => ticks.map((tick) => figure(tick, 8) + suffix),
-    ...(logarithmic && { splits: logTicks, filter: (_, ticks) => ticks }),
+    ...(logarithmic && { splits: (_plot, _axis, least, most) => logTicks(least, most), filter: (_, ticks) => ticks }),
   };
 }
 
