@@ -77,7 +77,7 @@ Exit status: 0 done; 1 a gate failed; 2 bad usage or input; 3 inconclusive;
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newDemoCommand(), newBenchCommand(), newCapacityCommand(), newCompareCommand(), newRunCommand(), newWatchCommand(), newMarkCommand(),
-		newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newModelCommand(), newSchemaCommand(), newSimCommand())
+		newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newModelCommand(), newDoctorCommand(), newSchemaCommand(), newSimCommand())
 	return root
 }
 

@@ -111,7 +111,7 @@ func (s *search) begin(ctx context.Context) (goOn bool, err error) {
 	if len(s.trials.Votes()) > 0 || s.spec.target.variant.NoProbe {
 		return true, nil
 	}
-	limit := min(largestBurst, (descriptorLimit().Or(math.MaxInt32)-spareDescriptors)/2, int(s.searcher.MaxRate*s.searcher.LoneE2E))
+	limit := min(largestBurst, (descriptorLimit().Or(math.MaxInt32)-SpareDescriptors)/2, int(s.searcher.MaxRate*s.searcher.LoneE2E))
 	s.searcher.EstimateRPS, err = analysis.Estimate(s.searcher.LoneE2E, limit, func(n int) (analysis.Burst, error) {
 		requests, err := s.burst(ctx, n)
 		return analysis.BurstOf(requests, lone.SLO), err

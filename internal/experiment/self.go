@@ -13,8 +13,8 @@ import (
 	"loadcell/internal/wire"
 )
 
-// spareDescriptors are for the run's files, the pollers and the samplers.
-const spareDescriptors = 32
+// SpareDescriptors are for the run's files, the pollers and the samplers.
+const SpareDescriptors = 32
 
 func describeHost() record.Host {
 	h := record.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Cores: runtime.NumCPU()}
@@ -36,8 +36,8 @@ func checkDescriptors(w record.Workload) error {
 	if w.Requests > 0 && w.Warmup == 0 {
 		streams = min(streams, w.Requests)
 	}
-	if limit := descriptorLimit(); limit.Known && streams+spareDescriptors > limit.Value {
-		return unmeasuredf("this needs %d open files, and the limit is %d; raise it (ulimit -n), or lower --concurrency", streams+spareDescriptors, limit.Value)
+	if limit := descriptorLimit(); limit.Known && streams+SpareDescriptors > limit.Value {
+		return unmeasuredf("this needs %d open files, and the limit is %d; raise it (ulimit -n), or lower --concurrency", streams+SpareDescriptors, limit.Value)
 	}
 	return nil
 }

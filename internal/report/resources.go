@@ -73,11 +73,7 @@ func (p *page) machine(t *analysis.Trial) {
 		host = append(host, "not throttled")
 	}
 	p.phrases("Host", host)
-	label := "Unmeasured"
-	for _, why := range t.NotMeasured {
-		p.field(label, "%s", why)
-		label = ""
-	}
+	p.list("Unmeasured", t.NotMeasured)
 }
 
 // stageRows has a row for each stage of a watch.

@@ -111,6 +111,14 @@ func (p *page) field(label, format string, args ...any) {
 	p.paragraph(fmt.Sprintf("%-*s", labelWidth, label), fmt.Sprintf(format, args...))
 }
 
+// list writes a paragraph for each item, under one label.
+func (p *page) list(label string, items []string) {
+	for _, item := range items {
+		p.field(label, "%s", item)
+		label = ""
+	}
+}
+
 // table aligns its first columns, which hold text, left and the rest right.
 func (p *page) table(textColumns int, rows [][]string) {
 	widths := map[int]int{}

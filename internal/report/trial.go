@@ -185,11 +185,16 @@ func (p *page) slo(t *analysis.Trial) {
 	p.field("", "%s", describeSLO(t.SLO))
 }
 
-func describeClient(t *analysis.Trial) string {
-	text := "tokens timed by the kernel"
-	if reason := t.Record.TransportReason; reason != "" {
-		text = "tokens timed when read (the portable transport: " + reason + ")"
+// describeTransport takes the reason for which the kernel's times were not used, if there is one.
+func describeTransport(reason string) string {
+	if reason != "" {
+		return "tokens timed when read (the portable transport: " + reason + ")"
 	}
+	return "tokens timed by the kernel"
+}
+
+func describeClient(t *analysis.Trial) string {
+	text := describeTransport(t.Record.TransportReason)
 	if t.ScheduleLag.N > 0 {
 		text += "; sends " + milliseconds(t.ScheduleLag.P99) + " late at p99"
 	}

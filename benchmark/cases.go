@@ -1,0 +1,105 @@
+package main
+
+import (
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/record"
+	"loadcell/internal/truth"
+)
+
+// testCase is one client under one load.
+type testCase struct {
+	name string
+	itl  time.Duration
+	tls  bool
+	// busy puts a busy loop on the client's core.
+	busy bool
+	// command returns the client's command, which may keep files in dir.
+	command func(url, dir string) ([]string, error)
+	// judge adds the figures that come from the client's own results, if it gives any.
+	judge func(dir string, served []truth.Entry, into figures) error
+}
+
+// standardLoad is 25,000 tokens a second, in about 260 streams.
+const standardLoad = "--rate 100 --output-tokens 250 --warmup 3s --duration 10s"
+
+const standardITL = 10 * time.Millisecond
+
+func allCases() []testCase {
+	cases := []testCase{
+		loadcellCase(testCase{name: "plain", itl: standardITL}, standardLoad),
+		loadcellCase(testCase{name: "tls", itl: standardITL, tls: true}, standardLoad+" --insecure"),
+		loadcellCase(testCase{name: "portable", itl: standardITL}, standardLoad+" --transport portable"),
+		loadcellCase(testCase{name: "busy-core", itl: standardITL, busy: true}, standardLoad),
+		loadcellCase(testCase{name: "10000-streams", itl: time.Second}, "--rate 1000 --arrival constant --output-tokens 12 --warmup 0 --duration 13s"),
+		loadcellCase(testCase{name: "long-prompts", itl: standardITL}, "--rate 20 --input-tokens 100000 --output-tokens 16 --warmup 0 --duration 10s"),
+	}
+	if _, err := exec.LookPath("wrk"); err == nil {
+		cases = append([]testCase{{name: "wrk", itl: standardITL, command: wrkCommand}}, cases...)
+	} else {
+		log.Print("wrk is not installed, and is left out")
+	}
+	if _, err := exec.LookPath("vllm"); err == nil && *tokenizer != "" {
+		return append(cases, testCase{name: "vllm", itl: standardITL, command: vllmCommand, judge: judgeVLLM})
+	}
+	log.Print("vllm is not installed, or there is no -tokenizer, and is left out")
+	return cases
+}
+
+func loadcellCase(c testCase, flags string) testCase {
+	c.command = func(url, dir string) ([]string, error) {
+		return append([]string{*program, "bench", url, "--no-probe", "--out", dir}, strings.Fields(flags)...), nil
+	}
+	c.judge = judgeLoadcell
+	return c
+}
+
+func judgeLoadcell(dir string, served []truth.Entry, into figures) error {
+	run, err := record.Open(dir)
+	if err != nil {
+		return err
+	}
+	trials, err := run.Trials()
+	if err != nil {
+		return err
+	}
+	t, err := analysis.ScoreTrial(trials[0], record.SLO{})
+	if err != nil {
+		return err
+	}
+	accuracy, err := truth.Check(trials[0], served)
+	into["first_token_error_p99_ms"], into["median_ttft_error_ms"] = accuracy.FirstToken.P99.Value, accuracy.MedianTTFT
+	into["lag_p99_ms"], into["peak_streams"] = t.ScheduleLag.P99.Value, float64(t.Client.PeakInFlight)
+	into["own_time_pct"] = 100 - 100*float64(t.Doubts.SharedChunksN)/float64(t.Doubts.ChunksN)
+	into["kernel_timed_pct"] = 100 - 100*float64(t.Doubts.ReadTimedChunksN)/float64(t.Doubts.ChunksN)
+	into["failed"], into["invalid"] = float64(t.CohortN-t.SuccessN), float64(min(len(t.InvalidBecause), 1))
+	return err
+}
+
+// wrkCommand holds as many streams as the standard load does, for five whole replies each.
+func wrkCommand(url, dir string) ([]string, error) {
+	script := filepath.Join(dir, "post.lua")
+	body := `{"stream":true,"max_tokens":250,"messages":[{"role":"user","content":"` + strings.Repeat(" word", 512) + `"}]}`
+	err := os.WriteFile(script, []byte("wrk.method = 'POST'\nwrk.body = '"+body+"'\n"), 0o666)
+	return []string{"wrk", "-t1", "-c260", "-d14s", "--timeout", "10s", "-s", script, url + "/v1/chat/completions"}, err
+}
+
+func vllmCommand(url, dir string) ([]string, error) {
+	return append([]string{"vllm", "bench", "serve", "--base-url", url, "--tokenizer", *tokenizer, "--result-dir", dir},
+		strings.Fields("--backend openai-chat --endpoint /v1/chat/completions --model truth --dataset-name random --random-input-len 512 "+
+			"--random-output-len 250 --request-rate 100 --num-prompts 1300 --save-result --result-filename result.json")...), nil
+}
+
+func judgeVLLM(dir string, served []truth.Entry, into figures) error {
+	result, err := record.ReadJSON[struct {
+		MedianTTFT float64 `json:"median_ttft_ms"`
+	}](filepath.Join(dir, "result.json"))
+	into["median_ttft_error_ms"] = result.MedianTTFT - truth.TTFT(served).P50.Value
+	return err
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"loadcell/internal/record"
+	"loadcell/internal/sample"
+	"loadcell/internal/truth"
+)
+
+const (
+	cpuPerToken            = "cpu_us_per_token"
+	serverCore, clientCore = "0", "1"
+)
+
+func onCore(core string, command ...string) *exec.Cmd {
+	return exec.Command("taskset", append([]string{"-c", core}, command...)...)
+}
+
+func end(cmd *exec.Cmd) {
+	_ = cmd.Process.Kill()
+	_ = cmd.Wait()
+}
+
+func (c testCase) startServer() (cmd *exec.Cmd, url string, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, "", err
+	}
+	cmd = onCore(serverCore, self, "-serve", c.itl.String(), fmt.Sprint("-tls=", c.tls))
+	_, stdinErr := cmd.StdinPipe() // closed when this program ends, however it ends
+	stdout, stdoutErr := cmd.StdoutPipe()
+	if err := cmp.Or(stdinErr, stdoutErr, cmd.Start()); err != nil {
+		return nil, "", err
+	}
+	url, err = bufio.NewReader(stdout).ReadString('\n')
+	return cmd, strings.TrimSpace(url), err
+}
+
+// readings collects the samples of a client's process tree.
+type readings []record.Sample
+
+func (r *readings) Sample(s record.Sample) { *r = append(*r, s) }
+func (r *readings) Note(record.Note)       {}
+
+// run measures the client from outside.
+func (c testCase) run() (figures, error) {
+	server, url, err := c.startServer()
+	if err != nil {
+		return nil, err
+	}
+	defer end(server)
+	dir, err := os.MkdirTemp("", "loadcell-benchmark-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // a temporary directory
+	command, err := c.command(url, dir)
+	if err != nil {
+		return nil, err
+	}
+	if c.busy {
+		// Its CPU limit keeps it from outliving a killed benchmark for long.
+		loop := onCore(clientCore, "sh", "-c", "ulimit -t 60; while :; do :; done")
+		if err := loop.Start(); err != nil {
+			return nil, err
+		}
+		defer end(loop)
+	}
+	began := time.Now()
+	samples, err := watch(onCore(clientCore, command...), began)
+	if err != nil {
+		return nil, err
+	}
+	served, err := truth.Fetch(&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}, url)
+	if err != nil || len(served) == 0 {
+		return nil, cmp.Or(err, errors.New("the server finished no request"))
+	}
+	measured := costOf(samples, served, float64(began.UnixMicro())/1e6)
+	if c.judge != nil {
+		err = c.judge(dir, served, measured)
+	}
+	return measured, err
+}
+
+func watch(client *exec.Cmd, began time.Time) (samples readings, err error) {
+	if err := client.Start(); err != nil {
+		return nil, err
+	}
+	source, err := sample.Process(client.Process.Pid)
+	if err != nil {
+		return nil, cmp.Or(client.Wait(), err)
+	}
+	sampler := sample.Start(began, 50*time.Millisecond, []sample.Source{source}, &samples)
+	_ = client.Wait() // an inconclusive trial is a result too
+	sampler.Stop()
+	return samples, nil
+}
+
+// costOf takes CPU and memory from while requests were in flight, which leaves start-up and reporting out.
+func costOf(samples readings, served []truth.Entry, beganUnixS float64) figures {
+	first := slices.MinFunc(served, func(a, b truth.Entry) int { return cmp.Compare(a.Arrived, b.Arrived) }).Arrived - beganUnixS
+	last := slices.MaxFunc(served, func(a, b truth.Entry) int { return cmp.Compare(a.Last, b.Last) }).Last - beganUnixS
+	var before, after, peak float64
+	for _, s := range samples {
+		if s.TimeS <= first {
+			before = s.ServerCPUS.Value
+		}
+		if after, peak = max(after, s.ServerCPUS.Value), max(peak, s.ServerRSSMB.Value); s.TimeS >= last {
+			break
+		}
+	}
+	return figures{cpuPerToken: (after - before) / float64(truth.Tokens(served)) * 1e6, "peak_rss_mb": peak, "first_request_ms": first * 1000}
+}

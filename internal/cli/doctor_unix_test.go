@@ -1,0 +1,24 @@
+//go:build unix
+
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"loadcell/internal/doctor"
+)
+
+func TestDoctorMeasuresThisMachineAndNamesTheLimitToRaise(t *testing.T) {
+	t.Parallel()
+	p := newProgram(t, "doctor", "--json")
+	p.Path, p.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -n 1000 && exec "$@"`, "sh"}, p.Args...)
+	f := decodeJSON[doctor.Findings](t, p.start().wait().wantStatus(exitOK).stdout)
+	if f.Streams != 968 || !strings.Contains(strings.Join(f.Advice, " "), "ulimit -n") || !slices.Contains(f.Sensors, "process memory") {
+		t.Errorf("%d streams, advice %q, sensors %q", f.Streams, f.Advice, f.Sensors)
+	}
+	if f.FirstToken.N != 400 || f.CPUPerTokenUS <= 0 {
+		t.Errorf("%d of 400 requests were checked, at %g µs a token", f.FirstToken.N, f.CPUPerTokenUS)
+	}
+}

@@ -1,0 +1,158 @@
+// Package doctor finds out what loadcell can do on this machine, by measuring a
+// server whose true times are known.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"loadcell/internal/analysis"
+	"loadcell/internal/drive"
+	"loadcell/internal/experiment"
+	"loadcell/internal/launch"
+	"loadcell/internal/record"
+	"loadcell/internal/truth"
+)
+
+// The load: with the server's token every 10 ms, 100 streams and 10,000 tokens a second.
+const (
+	rate, tokens = 100, 100
+	window       = 3 * time.Second
+	// usableShare of a core is where a trial starts to warn of the client's CPU.
+	usableShare = 0.8
+	// wantedStreams is what a limit must allow to need no advice.
+	wantedStreams = 10_000
+	startPatience = 10 * time.Second
+)
+
+// Findings is what this machine can drive and measure.
+type Findings struct {
+	Transport       string `json:"transport"`
+	TransportReason string `json:"transport_reason,omitempty"`
+	truth.Accuracy
+	ScheduleLag analysis.Series `json:"schedule_lag_ms"`
+	// TestedTokensPerS is the load that was measured. TokensPerS is an estimate from its CPU per token.
+	TestedTokensPerS float64 `json:"tested_tokens_per_s"`
+	CPUPerTokenUS    float64 `json:"cpu_us_per_token"`
+	TokensPerS       float64 `json:"estimated_tokens_per_s"`
+	// Streams is how many the limits on open files and ports allow to one server.
+	Streams int `json:"streams"`
+	// Sensors work, and NotMeasured says why each other one does not.
+	Sensors     []string `json:"sensors"`
+	NotMeasured []string `json:"not_measured"`
+	Advice      []string `json:"advice"`
+}
+
+// Examine measures for a few seconds. serve is the command of a truth.Server, less its port.
+func Examine(ctx context.Context, serve []string, watcher experiment.Watcher) (*Findings, error) {
+	port, err := launch.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	server, err := launch.Start(launch.Spec{Command: append(serve, strconv.Itoa(port))})
+	if err != nil {
+		return nil, err
+	}
+	defer server.Stop()
+	url, client := fmt.Sprintf("http://127.0.0.1:%d", port), &http.Client{Timeout: startPatience, Transport: &http.Transport{DisableKeepAlives: true}}
+	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		if _, err = truth.Fetch(client, url); err == nil {
+			break
+		} else if time.Since(began) > startPatience || ctx.Err() != nil {
+			return nil, fmt.Errorf("the test server did not start: %w", err)
+		}
+	}
+	out, err := os.MkdirTemp("", "loadcell-doctor-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(out) //nolint:errcheck // a temporary directory
+	dir, err := experiment.Run(ctx, plan(url, server.PID()), experiment.Options{Out: out, Watcher: watcher})
+	if err != nil {
+		return nil, err
+	}
+	log, err := truth.Fetch(client, url)
+	if err != nil {
+		return nil, err
+	}
+	return findingsOf(dir, log)
+}
+
+func plan(url string, pid int) record.Plan {
+	return record.Plan{
+		Command: "doctor", SampleEvery: experiment.DefaultSampleEvery,
+		Variants: []record.Variant{{Name: record.DefaultName, URL: url, PID: pid, NoProbe: true}},
+		Workloads: []record.Workload{{
+			Name: record.DefaultName, Rate: rate, Arrival: record.Poisson, Seed: 1,
+			Warmup: record.Duration(time.Second), Duration: record.Duration(window), Timeout: record.Duration(time.Minute),
+			Shape: record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(tokens)},
+		}},
+	}
+}
+
+func findingsOf(dir *record.Dir, log []truth.Entry) (*Findings, error) {
+	trials, err := dir.Trials()
+	if err != nil {
+		return nil, err
+	}
+	t, err := analysis.ScoreTrial(trials[0], record.SLO{})
+	if err != nil {
+		return nil, err
+	}
+	f := &Findings{
+		Transport: t.Transport, TransportReason: t.Record.TransportReason, ScheduleLag: t.ScheduleLag, TestedTokensPerS: t.OutputTokensPerS.Value,
+		Sensors: sensorsOf(t.Resources), NotMeasured: t.NotMeasured, Advice: t.InvalidBecause,
+	}
+	if f.Accuracy, err = truth.Check(trials[0], log); err != nil {
+		return nil, err
+	}
+	f.CPUPerTokenUS = t.Client.CPUPct.Value / 100 * t.Record.EndedS.Value / float64(truth.Tokens(log)) * 1e6
+	f.TokensPerS = usableShare * 1e6 / f.CPUPerTokenUS
+	f.addLimits(t.Client.DescriptorLimit, localPorts())
+	if lag := f.ScheduleLag.P99.Value; lag > 5 {
+		f.Advice = append(f.Advice, fmt.Sprintf("sends were %.0f ms late at p99, so something else is using this machine; measure when it is quiet", lag))
+	}
+	if t.Resources.OnBattery {
+		f.Advice = append(f.Advice, "plug the machine in: trials on battery are left out of comparisons")
+	}
+	return f, nil
+}
+
+func sensorsOf(r analysis.Resources) []string {
+	sensors := []string{}
+	for _, sensor := range []struct {
+		name  string
+		works bool
+	}{
+		{"process CPU", r.CPUS.Known}, {"process memory", r.PeakRSSMB.Known}, {"process disk", r.DiskReadMB.Known},
+		{"host CPU", r.SysCPUPct.Known}, {"host memory", r.SysUsedMB.Known}, {"host disk", r.SysDiskReadMB.Known}, {"host network", r.SysNetInMB.Known},
+		{"memory pressure", r.PressureMeasured}, {"throttling", r.ThrottleMeasured}, {"GPU use", r.GPUUtilPct.Known}, {"GPU power", r.GPUPowerW.Known},
+	} {
+		if sensor.works {
+			sensors = append(sensors, sensor.name)
+		}
+	}
+	return sensors
+}
+
+func (f *Findings) addLimits(descriptors, ports record.Count) {
+	f.Streams = max(min(drive.MaxInFlight, descriptors.Or(drive.MaxInFlight+experiment.SpareDescriptors)-experiment.SpareDescriptors, ports.Or(drive.MaxInFlight)), 0)
+	if descriptors.Known && descriptors.Value < wantedStreams+experiment.SpareDescriptors {
+		f.Advice = append(f.Advice, fmt.Sprintf("the limit on open files is %d, and each stream takes one; raise it with `ulimit -n 65536`, or its hard limit in limits.conf", descriptors.Value))
+	}
+	if ports.Known && ports.Value < wantedStreams {
+		f.Advice = append(f.Advice, fmt.Sprintf("there are %d local ports, and each stream takes one; widen net.ipv4.ip_local_port_range", ports.Value))
+	}
+}
+
+// localPorts is how many ports a client may connect from, where Linux says.
+func localPorts() record.Count {
+	var first, last int
+	text, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
+	_, err := fmt.Sscan(string(text), &first, &last)
+	return record.Count{Value: last - first + 1, Known: err == nil}
+}

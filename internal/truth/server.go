@@ -1,0 +1,80 @@
+// Package truth checks a load client against a server that knows what really
+// happened: one that paces its tokens by the clock, and logs when it wrote them.
+package truth
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Entry is what happened to one request. Times are Unix seconds, and a token's is from just before its write.
+type Entry struct {
+	ID      string  `json:"id"`
+	Arrived float64 `json:"arrived"`
+	First   float64 `json:"first"`
+	Last    float64 `json:"last"`
+	Tokens  int     `json:"tokens"`
+}
+
+// Server answers chat requests with max_tokens tokens, and GET /truth with its log.
+type Server struct {
+	// TTFT is the wait for the first token, and ITL that for each further one.
+	TTFT, ITL time.Duration
+
+	mu  sync.Mutex
+	log []Entry
+}
+
+const eventStart = `data: {"id":"truth-1","object":"chat.completion.chunk","created":1700000000,"model":"truth","choices":[`
+
+func unixNow() float64 { return float64(time.Now().UnixMicro()) / 1e6 }
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case r.Method == http.MethodPost:
+		s.stream(w, r)
+	case r.URL.Path == "/truth":
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_ = json.NewEncoder(w).Encode(s.log) // the reader sees a failure
+	case r.URL.Path != "/health":
+		http.NotFound(w, r)
+	}
+}
+
+func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
+	start, entry := time.Now(), Entry{ID: r.Header.Get("X-Request-Id"), Arrived: unixNow()}
+	var request struct {
+		Messages            []struct{ Content json.RawMessage }
+		MaxTokens           int `json:"max_tokens"`
+		MaxCompletionTokens int `json:"max_completion_tokens"`
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, 64<<20))
+	if err != nil || json.Unmarshal(body, &request) != nil || len(request.Messages) == 0 {
+		http.Error(w, "want a chat request", http.StatusBadRequest)
+		return
+	}
+	words := strings.Count(string(request.Messages[0].Content), " ")
+	entry.Tokens = max(request.MaxTokens, request.MaxCompletionTokens, 1)
+	w.Header().Set("Content-Type", "text/event-stream")
+	flusher := http.NewResponseController(w)
+	for i := range entry.Tokens {
+		time.Sleep(time.Until(start.Add(s.TTFT + time.Duration(i)*s.ITL)))
+		if entry.Last = unixNow(); i == 0 {
+			entry.First = entry.Last
+		}
+		_, err := io.WriteString(w, eventStart+`{"index":0,"delta":{"content":" tok"},"logprobs":null,"finish_reason":null}]}`+"\n\n")
+		if err != nil || flusher.Flush() != nil {
+			return
+		}
+	}
+	s.mu.Lock()
+	s.log = append(s.log, entry)
+	s.mu.Unlock()
+	fmt.Fprintf(w, `%s{"index":0,"delta":{},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n", eventStart, words, entry.Tokens)
+}
