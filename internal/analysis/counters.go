@@ -69,7 +69,7 @@ func (c *Counters) readValue(name, text string) error {
 	var words []string
 	for item := range strings.SplitSeq(strings.TrimSuffix(text, ","), ",") {
 		item = strings.TrimSpace(item)
-		if value, err := strconv.ParseFloat(item, 64); err == nil && !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if value, isNumber := finiteNumber(item); isNumber {
 			values = append(values, value)
 		} else if text != "" {
 			words = append(words, item)
@@ -87,6 +87,11 @@ func (c *Counters) readValue(name, text string) error {
 		c.Series[name] = values
 	}
 	return nil
+}
+
+func finiteNumber(text string) (float64, bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
 }
 
 // readJSON reads JSON that is known to be valid. Nested keys are joined with dots.
@@ -110,11 +115,10 @@ func (c *Counters) readJSON(d *jx.Decoder, name string) (err error) {
 	case jx.Array:
 		values, allNumbers := []float64{}, true
 		err = d.Arr(func(d *jx.Decoder) error {
-			if allNumbers = allNumbers && d.Next() == jx.Number; !allNumbers {
-				return d.Skip()
-			}
-			value, err := d.Float64()
-			values = append(values, value)
+			// A number in quotes counts, as it does outside an array.
+			raw, err := d.Raw()
+			value, isNumber := finiteNumber(strings.Trim(string(raw), " \t\r\n\""))
+			values, allNumbers = append(values, value), allNumbers && isNumber
 			return err
 		})
 		if allNumbers {

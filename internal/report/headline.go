@@ -85,7 +85,7 @@ func capacityAnswers(s *analysis.Summary) (answers []string) {
 func comparisonAnswers(s *analysis.Summary) (answers []string) {
 	if s.Plan().HasReferences() && len(s.Comparisons) > 0 {
 		same := len(slices.DeleteFunc(slices.Clone(s.Comparisons), func(c *analysis.Comparison) bool { return !c.Identical.Value }))
-		return []string{fmt.Sprintf("%d of %s gave the same bytes as their reference", same, plural(len(s.Comparisons), "trial"))}
+		return []string{fmt.Sprintf("%d of %s gave the same bytes as the reference", same, plural(len(s.Comparisons), "trial"))}
 	}
 	for _, c := range s.Comparisons {
 		if w := s.Plan().Workload(c.Workload); w.Search == nil && len(c.Order) > 0 {

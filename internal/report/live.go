@@ -21,7 +21,9 @@ const (
 	plainEvery = 5 * time.Second
 	barWidth   = 20
 
-	clearBelow        = "\r\x1b[J"
+	// The space moves the cursor off the screen's corner, from where tmux would
+	// save every frame to its scrollback.
+	clearBelow        = "\r \x1b[J\r"
 	red, green, reset = "\x1b[31m", "\x1b[32m", "\x1b[0m"
 )
 

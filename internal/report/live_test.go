@@ -54,3 +54,15 @@ func TestWithoutATerminalProgressIsAPlainLineNowAndThen(t *testing.T) {
 		t.Errorf("got %q", text)
 	}
 }
+
+// tmux takes an erase from the top left corner for a cleared screen, which it saves.
+func TestLiveViewNeverErasesFromTheFirstColumn(t *testing.T) {
+	var out strings.Builder
+	live := NewLive(&out)
+	live.size = func() (int, int) { return 80, 24 }
+	live.Show(progressAt(time.Second))
+	live.Say("Round 2")
+	if text := out.String(); strings.Count(text, "\r \x1b[J\r") != 2 || strings.Count(text, "\x1b[J") != 2 {
+		t.Errorf("got %q", text)
+	}
+}
