@@ -145,7 +145,7 @@ func (c *coldStart) launch() (began time.Time, err error) {
 	t.variant.Ready = commands.text(t.variant.Ready)
 	commands = commands.at(t, c.spec.key.Round)
 	if t.variant.URL != "" {
-		if t.client, err = wire.NewClient(t.variant); err != nil {
+		if err = t.connect(); err != nil {
 			return began, err
 		}
 	}

@@ -10,6 +10,9 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
+
+	"github.com/shirou/gopsutil/v4/process"
 
 	"loadcell/internal/launch"
 	"loadcell/internal/record"
@@ -23,8 +26,9 @@ type target struct {
 	// client is nil for a variant without a URL.
 	client *wire.Client
 	// pid is the root of the process tree or of the container, or 0.
-	pid     int
-	session *session
+	pid      int
+	listener *listener
+	session  *session
 
 	// The rest is for a variant that loadcell starts.
 	tree *launch.Tree
@@ -40,9 +44,25 @@ type target struct {
 // locate readies a variant that is up already.
 func (t *target) locate(ctx context.Context) (err error) {
 	if err = t.findProcess(ctx); err == nil && t.variant.URL != "" {
-		t.client, err = wire.NewClient(t.variant)
+		err = t.connect()
+	}
+	// Looked for beside the probe, so that it is known when the load begins.
+	if err == nil && t.pid == 0 && t.isHere() && t.client != nil && !t.variant.NoSample {
+		go func() { _, _ = t.listener.find() }()
 	}
 	return err
+}
+
+func (t *target) connect() (err error) {
+	if t.client, err = wire.NewClient(t.variant); err == nil {
+		t.listener = &listener{address: t.client.Endpoint.Address()}
+	}
+	return err
+}
+
+// isHere reports whether the target is on this machine, whose memory and power say nothing of a server on another.
+func (t *target) isHere() bool {
+	return t.client == nil || t.pid != 0 || isLocal(t.client.Endpoint.URL.Hostname())
 }
 
 // findProcess finds the process or container that the variant names, if it names one.
@@ -76,8 +96,7 @@ func (t *target) sources(ctx context.Context, note func(record.Note)) []sample.S
 	unavailable := func(source, what string, why error) {
 		note(record.Note{Source: source, Kind: record.NoteUnavailable, Text: fmt.Sprintf("no %s: %v", what, why)})
 	}
-	// This machine's memory and power say nothing of a server on another.
-	if t.client == nil || t.pid != 0 || isLocal(t.client.Endpoint.URL.Hostname()) {
+	if t.isHere() {
 		if source, err := t.serverSource(ctx); err != nil {
 			unavailable("process", "readings of the server's process", err)
 		} else if source != nil {
@@ -105,16 +124,30 @@ func (t *target) serverSource(ctx context.Context) (sample.Source, error) {
 	case t.client == nil:
 		return nil, nil
 	}
-	_, portText, _ := net.SplitHostPort(t.client.Endpoint.Address())
-	port, _ := strconv.Atoi(portText)
-	pid, err := sample.FindByPort(port)
-	if err != nil {
-		return nil, err
+	return sample.ProcessLater(t.listener.find), nil
+}
+
+// listener finds the process behind a local port. That means reading every
+// process's descriptors, so the answer is kept while that process lives.
+type listener struct {
+	address string
+
+	mu  sync.Mutex
+	pid int
+}
+
+func (l *listener) find() (pid int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if lives, _ := process.PidExists(int32(l.pid)); !lives {
+		_, portText, _ := net.SplitHostPort(l.address)
+		port, _ := strconv.Atoi(portText)
+		l.pid, err = sample.FindByPort(port)
 	}
-	if pid == os.Getpid() {
-		return nil, errors.New("it runs inside loadcell")
+	if l.pid == os.Getpid() {
+		return 0, errors.New("it runs inside loadcell")
 	}
-	return sample.Process(pid)
+	return l.pid, err
 }
 
 func (t *target) metricsURL() string {
