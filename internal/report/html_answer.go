@@ -160,8 +160,9 @@ func ratioTiles(c *analysis.Comparison) (tiles []tile) {
 	for _, verdict := range []string{paired.Worse, paired.Better} {
 		for _, name := range c.Order {
 			if m := c.Metrics[name]; m.Ratio.Known && m.Verdict == verdict {
-				note := fmt.Sprintf("%s: %s → %s", m.Verdict, number(m.BaselineValue, ""), number(m.VariantValue, ""))
-				tiles = append(tiles, tile{metricLabel(name), figure(m.Ratio.Value), "×", note})
+				label, unit, _ := strings.Cut(metricLabel(name), ", ")
+				note := joinKnown(" ", number(m.BaselineValue, ""), "→", number(m.VariantValue, ""), unit)
+				tiles = append(tiles, tile{label, figure(m.Ratio.Value), "×", m.Verdict + ": " + note})
 			}
 		}
 	}

@@ -119,13 +119,21 @@ func matrixBlocks(s *analysis.Summary) []block {
 		for _, name := range names {
 			row = append(row, c.Labels[name])
 		}
-		row = append(row, describeCount(c))
+		if s.Frontiers[c.Workload][c.Variant] != nil {
+			row = append(row, "")
+		} else {
+			row = append(row, describeCount(c))
+		}
 		for _, metric := range metrics {
 			row = append(row, describeSpread(c, metric))
 		}
 		rows = append(rows, row)
 	}
-	return []block{{Table: tableOf(1, 2+len(names), rows).withoutEmptyColumns().sortable(), Note: "Each figure is the median over a cell's trials, ± their coefficient of variation."}}
+	note := "Each figure is the median over a cell's trials, ± their coefficient of variation."
+	if len(s.Frontiers) > 0 {
+		note += " A search's are at the highest rate that held."
+	}
+	return []block{{Table: tableOf(1, 2+len(names), rows).withoutEmptyColumns().sortable(), Note: note}}
 }
 
 func singleTrialBlocks(s *analysis.Summary, w record.Workload) (blocks []block) {

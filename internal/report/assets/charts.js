@@ -58,7 +58,7 @@ function appendFigure(parent, chart) {
 /** @param {Line} line @returns {uPlot.Series} */
 function seriesOf(line) {
   const stroke = () => colour(line.colour);
-  const size = line.x.length > 500 ? 3 : 5;
+  const size = line.x.length > 500 ? 4 : 5;
   const dots = { show: true, size, width: 0, stroke, fill: stroke };
   switch (line.style) {
     case "dots":
@@ -95,7 +95,7 @@ function horizontalRange(chart, shared) {
 /** Round ticks for a logarithmic axis, fewer the wider it is. @param {number} least @param {number} most @returns {number[]} */
 function logTicks(least, most) {
   const ticks = [];
-  const steps = most / least > 300 ? [1] : most / least > 6 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
+  const steps = most / least > 100 ? [1] : most / least > 6 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
   for (let power = Math.floor(Math.log10(least)); power <= Math.log10(most); power++) {
     ticks.push(...steps.map((step) => step * 10 ** power));
   }
@@ -108,7 +108,7 @@ function axisOf(logarithmic, suffix) {
   return {
     font, labelFont: font, gap: 4, stroke: () => colour("muted"), ticks: { show: false },
     grid: { width: 1, stroke: () => colour("rule") },
-    values: (_, ticks) => ticks.map((tick) => figure(tick, 8) + suffix),
+    values: (_, ticks) => ticks.map((tick) => (!suffix && tick >= 1e5 ? tick.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 4 }) : figure(tick, 8) + suffix)),
     ...(logarithmic && { splits: (_plot, _axis, least, most) => logTicks(least, most), filter: (_, ticks) => ticks }),
   };
 }
