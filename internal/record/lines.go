@@ -45,10 +45,15 @@ func EachLine(path string, visit func(line []byte) error) (torn bool, err error)
 	defer file.Close()
 	lines := bufio.NewScanner(Text(file))
 	lines.Buffer(make([]byte, 256<<10), MaxLineBytes+len("\r\n"))
-	ended := true
+	ended, searched := true, 0
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		// A long line comes in many reads, and must not be searched from its start after each.
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
 		advance, line, err := bufio.ScanLines(data, atEOF)
-		ended = advance > 0 && data[advance-1] == '\n'
+		ended, searched = advance > 0 && data[advance-1] == '\n', 0
 		return advance, line, err
 	})
 	number := 1

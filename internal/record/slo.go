@@ -106,7 +106,7 @@ func (s *SLO) add(term string) error {
 		if s.Pass != 0 {
 			return errors.New("the pass rate is given twice")
 		}
-		if err := s.Pass.UnmarshalText([]byte(share)); err != nil || s.Pass > 0 {
+		if err := s.Pass.UnmarshalText([]byte(share)); err != nil || s.Pass >= leastShare {
 			return err
 		}
 		return errors.New("the pass rate must be above 0%")

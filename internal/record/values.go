@@ -135,6 +135,9 @@ func (a *Arrival) UnmarshalText(text []byte) error {
 // Share is a fraction from 0 to 1.
 type Share float64
 
+// leastShare is the smallest that is not written as 0%.
+const leastShare Share = 1e-11
+
 func (s Share) String() string { return plain(math.Round(float64(s)*1e11)/1e9) + "%" }
 
 // MarshalText implements encoding.TextMarshaler.
