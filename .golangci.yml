@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [real]
+  build-tags: [real, faults]
   allow-parallel-runners: true
   relative-path-mode: cfg
 
