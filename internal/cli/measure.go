@@ -80,7 +80,7 @@ func measure(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 
 func runPlan(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 	options := experiment.Options{
-		Out: flags.out, Resume: flags.resume, Nonce: flags.nonce, Version: version(), Watcher: report.NewLive(cmd.ErrOrStderr()),
+		Out: flags.out, Resume: flags.resume, Nonce: flags.nonce, Version: version(), CommandLine: redactedCommand(cmd), Watcher: report.NewLive(cmd.ErrOrStderr()),
 		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(),
 	}
 	if flags.json {

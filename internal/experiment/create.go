@@ -28,7 +28,7 @@ func CreateRun(plan record.Plan, options Options) (*record.Dir, error) {
 	}
 	now := time.Now()
 	run := record.Run{
-		Format: record.Format, Version: options.Version, Created: now.Format(time.RFC3339),
+		Format: record.Format, Version: options.Version, CommandLine: options.CommandLine, Created: now.Format(time.RFC3339),
 		Experiment: plan, ExperimentHash: hash, Host: describeHost(),
 		Nonce: cmp.Or(options.Nonce, strings.ToLower(rand.Text()[:12])),
 	}

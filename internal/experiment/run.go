@@ -24,7 +24,9 @@ type Options struct {
 	// Nonce is random unless given.
 	Nonce   string
 	Version string
-	Watcher Watcher
+	// CommandLine is written down as it is, so it must hold no credential.
+	CommandLine string
+	Watcher     Watcher
 	// Stdout and Stderr get the output of watched commands.
 	Stdout, Stderr io.Writer
 }

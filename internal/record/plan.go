@@ -261,9 +261,11 @@ func (p *Plan) Hash() (string, error) {
 
 // Run is run.json.
 type Run struct {
-	Format         int    `json:"format"`
-	Version        string `json:"version"`
-	Created        string `json:"created"`
+	Format  int    `json:"format"`
+	Version string `json:"version"`
+	Created string `json:"created"`
+	// CommandLine is how the run was asked for, without credentials.
+	CommandLine    string `json:"command_line,omitempty"`
 	Experiment     Plan   `json:"experiment"`
 	ExperimentHash string `json:"experiment_sha256"`
 	// Nonce keeps this run's prompts apart from those of every other run.

@@ -60,28 +60,37 @@ func rateRows(f *analysis.Frontier) [][]string {
 
 // capacity shows one cell's search.
 func (p *page) capacity(w record.Workload, f *analysis.Frontier) {
-	p.field("Search", "%s arrivals, %s tokens in and %s out; %s in %s s", w.Arrival, w.InputTokens, w.OutputTokens, plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
+	load := fmt.Sprintf("%s arrivals, %s tokens in and %s out", w.Arrival, w.InputTokens, w.OutputTokens)
+	if w.Data != nil {
+		load = "the requests of " + w.Data.Path
+	}
+	p.field("Search", "%s; %s in %s s", load, plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
 	p.field("SLO", "%s", describeSLO(w.SLO.OrDefault()))
 	if len(f.Rates) > 0 {
 		p.blank()
 		p.table(0, rateRows(f))
 		p.blank()
 	}
-	p.field("Capacity", "%s", describeBracket(f))
+	bracketFields(w, f, func(label, text string) { p.field(label, "%s", text) })
+}
+
+// bracketFields gives a search's result, one labelled line at a time.
+func bracketFields(w record.Workload, f *analysis.Frontier, add func(label, text string)) {
+	add("Capacity", describeBracket(f))
 	if f.LowerSpeed.Known {
-		p.field("Speed", "that is %s times the trace's own", figure(f.LowerSpeed.Value))
+		add("Speed", figure(f.LowerSpeed.Value)+" times the trace's own")
 	}
 	if f.Binding.Known {
-		p.field("Limit", "at %s, %s", rate(f.Upper.Value), describeBinding(f.Binding.Value))
+		add("Limit", "at "+rate(f.Upper.Value)+", "+describeBinding(f.Binding.Value))
 	}
 	if f.GoodputRPS.Known {
-		p.field("Goodput", "%s, %s", number(f.GoodputRPS, " requests/s"), number(f.GoodTokensPerS, " output tokens/s"))
+		add("Goodput", number(f.GoodputRPS, " requests/s")+", "+number(f.GoodTokensPerS, " output tokens/s"))
 	}
 	if f.CostPerMillion.Known {
-		p.field("Cost", "%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour)
+		add("Cost", fmt.Sprintf("%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour))
 	}
 	if f.Replicas.Known {
-		p.field("Plan", "%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor))
+		add("Plan", fmt.Sprintf("%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor)))
 	}
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"loadcell/internal/analysis"
@@ -38,22 +37,7 @@ func capacityBlocks(s *analysis.Summary, w record.Workload) []block {
 }
 
 func frontierFields(w record.Workload, f *analysis.Frontier) (fields labelledList) {
-	fields.add("Capacity", describeBracket(f))
-	if f.LowerSpeed.Known {
-		fields.add("Speed", figure(f.LowerSpeed.Value)+" times the trace's own")
-	}
-	if f.Binding.Known {
-		fields.add("Limit", "at "+rate(f.Upper.Value)+", "+describeBinding(f.Binding.Value))
-	}
-	if f.GoodputRPS.Known {
-		fields.add("Goodput", number(f.GoodputRPS, " requests/s")+", "+number(f.GoodTokensPerS, " output tokens/s"))
-	}
-	if f.CostPerMillion.Known {
-		fields.add("Cost", fmt.Sprintf("%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour))
-	}
-	if f.Replicas.Known {
-		fields.add("Plan", fmt.Sprintf("%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor)))
-	}
+	bracketFields(w, f, fields.add)
 	fields.add("Search", plural(f.TrialsN, "trial")+" in "+figure(f.ServerTimeS)+" s")
 	return fields
 }

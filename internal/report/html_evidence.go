@@ -228,34 +228,12 @@ func measuredOrNot(list phrases) string { return cmp.Or(strings.Join(list, ", ")
 // resourceFields has a line for every source, so that one that was absent says so.
 func resourceFields(t *analysis.Trial) (fields labelledList) {
 	r := t.Resources
-	var process, engine, gpu, host phrases
-	process.add("", r.MeanCPUPct, "% of a core")
-	process.add("at most ", r.PeakRSSMB, " MB resident")
-	fields.add("Process", measuredOrNot(process))
+	fields.add("Process", measuredOrNot(processPhrases(r)))
 	if t.Record.Kind == record.KindRequests {
-		if r.PeakRunning.Known && r.PeakWaiting.Known {
-			engine = append(engine, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
-		}
-		engine.add("KV cache up to ", inPercent(r.PeakKVCache), "% full")
-		engine.add("", inPercent(r.PrefixHitRate), "% prefix hits")
-		fields.add("Engine", measuredOrNot(engine))
+		fields.add("Engine", measuredOrNot(enginePhrases(r)))
 	}
-	gpu.add("", r.GPUUtilPct, "% busy")
-	gpu.add("at most ", r.PeakGPUMemMB, " MB")
-	gpu.add("", r.GPUPowerW, " W")
-	gpu.add("about ", r.EnergyJ, " J")
-	gpu.add("", r.JoulesPerToken, " J per output token")
-	if r.GPUPowerCapped {
-		gpu = append(gpu, "at its power cap")
-	}
-	fields.add("GPU", measuredOrNot(gpu))
-	host.add("at most ", r.SysUsedMB, " MB used")
-	host.add("", r.SysUsedDeltaMB, " MB over the baseline")
-	host.add("", r.SysAvailableMinMB, " MB still available")
-	if r.PressureMeasured {
-		host = append(host, "memory pressure "+string(r.MemPressureMax))
-	}
-	fields.add("Host", measuredOrNot(host))
+	fields.add("GPU", measuredOrNot(gpuPhrases(r)))
+	fields.add("Host", measuredOrNot(hostPhrases(r)))
 	switch {
 	case r.Throttled:
 		fields.add("Throttling", "seen")

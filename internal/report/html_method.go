@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -41,7 +42,7 @@ func trialsSection(s *analysis.Summary) section {
 func methodSection(run *record.Run, s *analysis.Summary) section {
 	plan := s.Plan()
 	var fields labelledList
-	fields.add("Command", "loadcell "+plan.Command)
+	fields.add("Command", cmp.Or(run.CommandLine, "loadcell "+plan.Command))
 	fields.add("Imported from", plan.ImportedFrom)
 	for _, v := range plan.Variants {
 		fields.add("Under test", variantMethod(s, v))

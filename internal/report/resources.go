@@ -30,48 +30,61 @@ func inPercent(share record.Number) record.Number {
 	return share
 }
 
-func (p *page) resources(t *analysis.Trial) {
-	r := t.Resources
-	var process, engine phrases
-	process.add("", r.MeanCPUPct, "% of a core")
-	process.add("at most ", r.PeakRSSMB, " MB resident")
-	process.add("", r.PeakRSSAnonMB, " MB anonymous")
-	process.add("", r.PeakRSSFileMB, " MB file-backed")
+func processPhrases(r analysis.Resources) (list phrases) {
+	list.add("", r.MeanCPUPct, "% of a core")
+	list.add("at most ", r.PeakRSSMB, " MB resident")
+	list.add("", r.PeakRSSAnonMB, " MB anonymous")
+	list.add("", r.PeakRSSFileMB, " MB file-backed")
 	if r.DiskReadMB.Value >= 1 {
-		process.add("", r.DiskReadMB, " MB read from disk")
+		list.add("", r.DiskReadMB, " MB read from disk")
 	}
-	p.phrases("Process", process)
+	return list
+}
+
+func enginePhrases(r analysis.Resources) (list phrases) {
 	if r.PeakRunning.Known && r.PeakWaiting.Known {
-		engine = append(engine, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
+		list = append(list, "at most "+whole(int(r.PeakRunning.Value))+" running and "+whole(int(r.PeakWaiting.Value))+" waiting")
 	}
-	engine.add("KV cache up to ", inPercent(r.PeakKVCache), "% full")
-	engine.add("", inPercent(r.PrefixHitRate), "% prefix hits")
-	p.phrases("Engine", engine)
+	list.add("KV cache up to ", inPercent(r.PeakKVCache), "% full")
+	list.add("", inPercent(r.PrefixHitRate), "% prefix hits")
+	return list
+}
+
+func gpuPhrases(r analysis.Resources) (list phrases) {
+	list.add("", r.GPUUtilPct, "% busy")
+	list.add("at most ", r.PeakGPUMemMB, " MB")
+	list.add("", r.GPUPowerW, " W")
+	list.add("about ", r.EnergyJ, " J")
+	list.add("", r.JoulesPerToken, " J per output token")
+	if r.GPUPowerCapped {
+		list = append(list, "at its power cap")
+	}
+	return list
+}
+
+func hostPhrases(r analysis.Resources) (list phrases) {
+	list.add("at most ", r.SysUsedMB, " MB used")
+	list.add("", r.SysUsedDeltaMB, " MB over the baseline")
+	list.add("", r.SysAvailableMinMB, " MB still available")
+	if r.PressureMeasured {
+		list = append(list, "memory pressure "+string(r.MemPressureMax))
+	}
+	return list
+}
+
+func (p *page) resources(t *analysis.Trial) {
+	p.phrases("Process", processPhrases(t.Resources))
+	p.phrases("Engine", enginePhrases(t.Resources))
 	p.machine(t)
 }
 
 // machine shows the GPUs and the host, and what could not be measured.
 func (p *page) machine(t *analysis.Trial) {
-	r := t.Resources
-	var gpu, host phrases
-	gpu.add("", r.GPUUtilPct, "% busy")
-	gpu.add("at most ", r.PeakGPUMemMB, " MB")
-	gpu.add("", r.GPUPowerW, " W")
-	gpu.add("about ", r.EnergyJ, " J")
-	gpu.add("", r.JoulesPerToken, " J per output token")
-	if r.GPUPowerCapped {
-		gpu = append(gpu, "at its power cap")
-	}
-	p.phrases("GPU", gpu)
-	host.add("at most ", r.SysUsedMB, " MB used")
-	host.add("", r.SysUsedDeltaMB, " MB over the baseline")
-	host.add("", r.SysAvailableMinMB, " MB still available")
-	if r.PressureMeasured {
-		host = append(host, "memory pressure "+string(r.MemPressureMax))
-	}
-	if r.ThrottleMeasured && !r.Throttled {
+	host := hostPhrases(t.Resources)
+	if t.Resources.ThrottleMeasured && !t.Resources.Throttled {
 		host = append(host, "not throttled")
 	}
+	p.phrases("GPU", gpuPhrases(t.Resources))
 	p.phrases("Host", host)
 	p.list("Unmeasured", t.NotMeasured)
 }

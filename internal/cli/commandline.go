@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"loadcell/internal/launch"
+	"loadcell/internal/wire"
+)
+
+// redactedCommand returns a command as it may be written down. The values of the
+// flags that can hold a credential are left to the plan, which has them redacted.
+func redactedCommand(cmd *cobra.Command) string {
+	words := strings.Fields(cmd.CommandPath())
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			switch {
+			case flag.Name == "out":
+				continue
+			case slices.Contains([]string{"header", "extra-body", "stage", "profile", "endpoint", "host"}, flag.Name):
+				value = "…"
+			case strings.HasSuffix(flag.Name, "url"):
+				value = wire.RedactURL(value)
+			}
+			words = append(words, "--"+flag.Name+"="+value)
+		}
+	})
+	args := cmd.Flags().Args()
+	if cmd.Name() == "watch" && len(args) > 0 {
+		return launch.Quote(slices.Concat(words, []string{"--"}, wire.RedactCommand(args)))
+	}
+	for _, arg := range args {
+		words = append(words, wire.RedactURL(arg))
+	}
+	return launch.Quote(words)
+}
