@@ -209,7 +209,7 @@ func (trials SearchTrials) whyNotBracketed(f *Frontier, search record.Search) st
 	case !f.Lower.Known && lone != nil && f.Upper.Known && f.Upper.Value*lone.E2E.Mean.Value/1000 <= idleShare:
 		return fmt.Sprintf("no rate was sustained, down to %g requests/s, where requests hardly overlap; too many miss the SLO by themselves (%s)", f.Upper.Value, f.Binding.Value)
 	}
-	return "the search did not finish: " + f.whyNotBracketed()
+	return "the search was stopped before its end: " + f.whyNotBracketed()
 }
 
 // brokenInvariant names an invariant that one of the search's whole trials broke, or is "".

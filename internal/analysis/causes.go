@@ -33,7 +33,9 @@ const (
 	// leastDominance of the time, and that is leastZ standard errors from chance.
 	leastDominance, leastZ = 0.8, 2.5
 	fullCache              = 0.9
-	leastStallMS           = 50
+	// A trial is the client's fault when stalls explain mostlyStalled of its misses.
+	mostlyStalled = 0.9
+	leastStallMS  = 50
 )
 
 // The traits of a request that may explain a miss.
@@ -43,7 +45,8 @@ const (
 	// traitAhead counts the requests that awaited their first token when it arrived, and traitRunning all in flight.
 	traitAhead
 	traitRunning
-	// traitStall is how late loadcell was with any send while the request was in flight.
+	// traitStall is how late loadcell was with any send while the request was in
+	// flight; zero where that is too little to have made it miss.
 	traitStall
 	traitKVCache
 	traitSwapping
@@ -54,9 +57,23 @@ const (
 // suspects holds each trait's values, over the requests that missed and over those that passed.
 type suspects struct{ missed, passed [traitCount][]float64 }
 
+// excessMS is how much sooner a request would have had to be to meet the SLO.
+func (j Judge) excessMS(r *record.Request, l Latency) (excess float64) {
+	slo, input := j.sloOf(r.Class), r.InputTokens.Value
+	over := func(limit record.Limit, took, times float64) {
+		if most, ok := limit.Milliseconds(input); ok {
+			excess = max(excess, (took-most)*times)
+		}
+	}
+	over(slo.TTFT, l.TTFT.Value, 1)
+	over(slo.TPOT, l.TPOT.Value, float64(r.ActualOutputTokens.Value-1))
+	over(slo.E2E, l.E2E, 1)
+	return excess
+}
+
 // findCauses says why a trial missed its SLO, or nothing if nothing stands out.
 func (t *Trial) findCauses() error {
-	if t.Record.Kind != record.KindRequests || t.Record.Untimed || (t.RawSLOFeasible && !t.ClientLimited) {
+	if t.Record.Kind != record.KindRequests || t.Record.Untimed || (t.RawSLOFeasible && !t.ClientLimited) || t.LikelyCauses != nil {
 		return nil
 	}
 	s, err := t.gatherSuspects()
@@ -71,9 +88,12 @@ func (t *Trial) findCauses() error {
 	case t.ClientLimited:
 		add(CauseClient, "the client itself: loadcell sent up to %.0f ms late, using %.0f%% of a core", t.ScheduleLag.Max.Value, t.Client.CPUPct.Value)
 	case len(s.missed[traitTTFT]) < fewestMissed:
-	case stall >= max(leastStallMS, median(s.missed[traitTTFT])/5):
+	case stall > 0:
 		// A stall also bunches the sends after it, which would pass for queueing.
 		add(CauseClient, "the client itself: while the requests that missed were in flight, loadcell was held up for %.0f ms%s", stall, s.against(traitStall, "%.0f ms"))
+		if share(s.missed[traitStall]) >= mostlyStalled && t.SuccessN == t.CohortN {
+			t.blameClient("loadcell was itself held up for long enough to explain the misses, so they say nothing of the server; give it a core of its own")
+		}
 	default:
 		s.serverCauses(t, add)
 	}
@@ -185,7 +205,7 @@ func (t *Trial) gatherSuspects() (*suspects, error) {
 		}
 		// A stall ends with a late send, which for a reply that ended in the stall comes after its end.
 		for _, stall := range stalls.between(r.AdmittedS, r.CompletedS+maxLagMS/1000).Thin(100) {
-			if stall.TimeS-stall.Value/1000 <= r.CompletedS {
+			if stall.TimeS-stall.Value/1000 <= r.CompletedS && stall.Value >= judge.excessMS(r, l) {
 				traits[traitStall] = max(traits[traitStall], stall.Value)
 			}
 		}

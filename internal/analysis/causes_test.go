@@ -38,6 +38,9 @@ func causesOf(t *testing.T, slow func(*record.Request), sampled func(s *record.S
 		t.Fatal(err)
 	}
 	for _, cause := range trial.LikelyCauses {
+		if (cause.Kind == CauseClient) == trial.Valid {
+			t.Errorf("with the cause %s, valid is %v", cause.Kind, trial.Valid)
+		}
 		kinds = append(kinds, cause.Kind)
 	}
 	return kinds
@@ -50,10 +53,11 @@ func TestCausesFromTheClientAndTheHost(t *testing.T) {
 		sampled func(*record.Sample, bool)
 		want    []string
 	}{
-		"nothing":          {same, quiet, nil},
-		"starved client":   {func(r *record.Request) { r.ScheduledS.Value -= 0.3 }, quiet, []string{CauseClient}},
-		"throttled":        {same, func(s *record.Sample, slow bool) { s.Throttled = record.Some(slow) }, []string{CauseThrottling}},
-		"always throttled": {same, func(s *record.Sample, _ bool) { s.Throttled = record.Some(true) }, nil},
+		"nothing":           {same, quiet, nil},
+		"starved client":    {func(r *record.Request) { r.ScheduledS.Value -= 0.3 }, quiet, []string{CauseClient}},
+		"too short a stall": {func(r *record.Request) { r.ScheduledS.Value -= 0.06 }, quiet, nil},
+		"throttled":         {same, func(s *record.Sample, slow bool) { s.Throttled = record.Some(slow) }, []string{CauseThrottling}},
+		"always throttled":  {same, func(s *record.Sample, _ bool) { s.Throttled = record.Some(true) }, nil},
 		"swapping": {same, func(s *record.Sample, _ bool) {
 			s.SwapUsedMB = record.Some(100 * min(max(s.TimeS, 40), 60))
 		}, []string{CauseSwapping}},

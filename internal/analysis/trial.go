@@ -112,6 +112,10 @@ func (t *Trial) judgeRequests(dir *record.TrialDir, slo record.SLO, timeline *Ti
 	}
 	t.judgeValidity(clientErrors)
 	t.addWarnings()
+	// Stalls too short to break the schedule can still make the misses the client's.
+	if t.Valid && !t.RawSLOFeasible && t.ScheduleLag.Max.Value >= leastStallMS {
+		return t.findCauses()
+	}
 	return nil
 }
 

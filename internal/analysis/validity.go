@@ -169,7 +169,7 @@ func (t *Trial) warnOfLoad() {
 	}
 	e2e := t.E2E.P50.Value / 1000
 	// An open loop fills up over one request's length; a closed one is full from the start.
-	if t.Record.WindowS.Known && t.Sustained.Value && e2e-t.Record.WarmupS > 0.02*t.CleanSeconds {
+	if t.Record.WindowS.Known && t.Sustained.Value && !t.Role.IsSearch() && e2e-t.Record.WarmupS > 0.02*t.CleanSeconds {
 		t.warn("a request takes %.3g s, longer than the warm-up, so the window began before the load was full and throughput reads low; raise --warmup", e2e)
 	}
 }
