@@ -47,14 +47,14 @@ func (path released) run(p *program) outcome {
 }
 
 // repeatForever answers with a start, then a piece again and again until the client leaves.
-func repeatForever(contentType, start, piece string) http.HandlerFunc {
+func repeatForever(start, piece string) http.HandlerFunc {
 	block := []byte(piece)
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
 			http.NotFound(w, r)
 			return
 		}
-		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Content-Type", "text/event-stream")
 		for _, err := io.WriteString(w, start); err == nil; {
 			_, err = w.Write(block)
 		}
@@ -69,17 +69,17 @@ func TestFaultLimits(t *testing.T) {
 }
 
 func (path released) limitsReplies(t *testing.T) {
-	const events, opening = "text/event-stream", `data: {"choices":[{"index":0,"delta":{"content":"`
+	const opening = `data: {"choices":[{"index":0,"delta":{"content":"`
 	filler := strings.Repeat("x", 64<<10)
 	for name, c := range map[string]struct {
 		server  http.HandlerFunc
 		streams int
 		limit   string
 	}{
-		"32 endless lines":          {repeatForever(events, opening, filler), 32, "16 MiB"},
-		"an event of endless lines": {repeatForever(events, "", "data: "+filler+"\n"), 1, "16 MiB"},
-		"endless events":            {repeatForever(events, "", opening+filler+`"}}]}`+"\n\n"), 1, "256 MiB"},
-		"endless comments":          {repeatForever(events, "", ":"+filler+"\n\n"), 1, "256 MiB"},
+		"32 endless lines":          {repeatForever(opening, filler), 32, "16 MiB"},
+		"an event of endless lines": {repeatForever("", "data: "+filler+"\n"), 1, "16 MiB"},
+		"endless events":            {repeatForever("", opening+filler+`"}}]}`+"\n\n"), 1, "256 MiB"},
+		"endless comments":          {repeatForever("", ":"+filler+"\n\n"), 1, "256 MiB"},
 	} {
 		for _, transport := range []string{wire.Kernel, wire.Portable} {
 			t.Run(name+", "+transport, func(t *testing.T) {
