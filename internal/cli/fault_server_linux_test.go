@@ -118,7 +118,7 @@ func TestFaultFewDescriptorsInAClosedLoop(t *testing.T) {
 				under("-n 128").start().wait()
 		}
 		bench("128").wantStatus(exitUnmeasured).wantOneComplaint("the limit is 128", "ulimit -n")
-		bench("32")
+		bench("24")
 		if got := wantAccounted(t, run, server); !maps.Equal(got, outcomes{"": 200}) || len(server.requests(t)) != 200 {
 			t.Errorf("under the limit the outcomes are %v, of %d requests", got, len(server.requests(t)))
 		}
