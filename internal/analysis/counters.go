@@ -41,7 +41,10 @@ func (c *Counters) Read(path string) error {
 			_, err = record.ReadJSON[struct{}](path) // for the line
 			return cmp.Or(err, fmt.Errorf("%s is not one JSON object", path))
 		}
-		return c.readJSON(jx.DecodeBytes(data), "")
+		if c.readJSON(jx.DecodeBytes(data), "") != nil {
+			return fmt.Errorf("%s has a number that is too large", path)
+		}
+		return nil
 	}
 	found := false
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
@@ -136,7 +139,8 @@ func (m Metrics) addSeries(name string, values []float64) {
 	for _, value := range values {
 		sum += value
 	}
-	m[name+".count"], m[name+".sum"] = float64(len(values)), sum
+	m[name+".count"] = float64(len(values))
+	m.set(name+".sum", record.Some(sum))
 	s := Describe(slices.Clone(values))
 	for part, value := range map[string]record.Number{"min": s.Min, "mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max} {
 		m.set(name+"."+part, value)

@@ -11,6 +11,8 @@ import (
 func FuzzCounters(f *testing.F) {
 	f.Add("loading\nhits = 3\nms=1.5, 2,3e2,\r\nmode=\"fast\"\n")
 	f.Add(`{"a": {"b": 1, "c": [1, 2.5]}, "ok": true, "list": "1,2", "none": null}`)
+	f.Add(`{"a": 1e999}`)
+	f.Add("a=1e308,1e308,-1e308")
 	path := filepath.Join(f.TempDir(), "counters")
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

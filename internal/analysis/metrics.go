@@ -3,6 +3,7 @@ package analysis
 import (
 	"encoding/json"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ func (m Metrics) Number(name string) record.Number {
 }
 
 func (m Metrics) set(name string, value record.Number) {
-	if value.Known {
+	if value.Known && !math.IsInf(value.Value, 0) && !math.IsNaN(value.Value) {
 		m[name] = value.Value
 	}
 }

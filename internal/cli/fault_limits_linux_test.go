@@ -66,6 +66,9 @@ func TestFaultLimits(t *testing.T) {
 	binary := buildReleased(t)
 	t.Run("replies", binary.limitsReplies)
 	t.Run("input", binary.limitsInput)
+	t.Run("a list in a gate", func(t *testing.T) {
+		binary.run(faultBench(t, startSim(t), newRunPath(t), "--requests", "1", "--gate", "len([0] * 1000000000) > 0")).wantStdout("cannot repeat a list")
+	})
 }
 
 func (path released) limitsReplies(t *testing.T) {

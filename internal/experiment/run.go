@@ -169,7 +169,7 @@ func (r *runner) visit(ctx context.Context, variant record.Variant, w record.Wor
 }
 
 func (r *runner) withTarget(ctx context.Context, variant record.Variant, w record.Workload, round int, work func(trialSpec) error) error {
-	if err := checkDescriptors(w); err != nil {
+	if err := checkDescriptors(w, variant); err != nil {
 		return err
 	}
 	spec := trialSpec{workload: w, role: record.RoleMeasure, key: r.keyOf(variant, round)}

@@ -31,10 +31,14 @@ func describeHost() record.Host {
 
 // checkDescriptors refuses a closed loop that could not open its connections.
 // What an open loop needs depends on the server, so that shows in its records.
-func checkDescriptors(w record.Workload) error {
+func checkDescriptors(w record.Workload, variant record.Variant) error {
 	streams := w.Concurrency
 	if w.Requests > 0 && w.Warmup == 0 {
 		streams = min(streams, w.Requests)
+	}
+	// net/http may open a stream's next connection before its last has closed.
+	if variant.Transport == wire.Portable || runtime.GOOS != "linux" {
+		streams *= 2
 	}
 	if limit := descriptorLimit(); limit.Known && streams+SpareDescriptors > limit.Value {
 		return unmeasuredf("this needs %d open files, and the limit is %d; raise it (ulimit -n), or lower --concurrency", streams+SpareDescriptors, limit.Value)

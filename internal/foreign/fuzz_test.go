@@ -76,6 +76,8 @@ func FuzzGuideLLM(f *testing.F) {
 func FuzzTouchstone(f *testing.F) {
 	const samples = `{"ts": 1, "server_rss_mb": 5, "sys_used_mb": 9}` + "\n" + `{"ts": 2, "gpu_power_w": 100}`
 	f.Add(`{"t_start": 1, "t_end": 2, "ttft_s": 0.5, "actual_prompt_tokens": 9, "completion_tokens": 4, "target_ctx": 4096, "error": false}`, samples)
+	f.Add(`{"t_start": -1e308, "t_end": 1e308}`, samples)
+	f.Add(`{"t_start": 1, "t_end": 2, "completion_tokens": 1e300}`, samples)
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, records, samples string) {
 		imported, err := readTouchstone(Inputs{
@@ -100,6 +102,7 @@ func FuzzMarvin(f *testing.F) {
 func FuzzGNUTime(f *testing.F) {
 	const start = "Maximum resident set size (kbytes): 2048\n\tElapsed (wall clock) time (h:mm:ss or m:ss): "
 	f.Add(start + "1:02,50\n\tUser time (seconds): 1.5\n\tSystem time (seconds): 0.1\n\tExit status: 0\nCommand terminated by signal 9\n")
+	f.Add(start + strings.Repeat("9", 400) + ":00:00\n")
 	path := filepath.Join(f.TempDir(), "stderr.txt")
 	f.Fuzz(func(t *testing.T, text string) {
 		stage, err := readGNUTime(writeInput(t, path, text))

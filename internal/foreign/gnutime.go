@@ -10,7 +10,7 @@ import (
 )
 
 // elapsed matches both forms in which GNU time writes the wall time: h:mm:ss and m:ss.cc.
-var elapsed = regexp.MustCompile(`^(?:(\d+):)?(\d+):(\d+(?:\.\d+)?)$`)
+var elapsed = regexp.MustCompile(`^(?:(\d{1,9}):)?(\d{1,9}):(\d{1,9}(?:\.\d+)?)$`)
 
 // readGNUTime reads the report of /usr/bin/time -v, among a program's other output.
 // Of several reports the last counts, which is that of the outermost command.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 	"strconv"
@@ -15,6 +16,9 @@ import (
 
 // touchstonePeriodS is how far from a request an imported sample may be.
 const touchstonePeriodS = 0.5
+
+// maxClock is beyond any clock that counts seconds.
+const maxClock = 1e12
 
 // touchstoneRecord is one request of the touchstone harness. Its times and its
 // samples' are on one clock, whose zero is unknown.
@@ -78,6 +82,10 @@ func (r *touchstoneRecord) check() error {
 		return errors.New(`"t_end" is before "t_start"`)
 	case r.TTFT.Value < 0 || r.PromptTokens.Value < 0 || r.OutputTokens.Value < 0:
 		return errors.New("a time to first token or a count of tokens is negative")
+	case max(r.PromptTokens.Value, r.OutputTokens.Value) > math.MaxInt32:
+		return errors.New("a count of tokens is too large")
+	case max(-r.Start.Value, r.End.Value) > maxClock:
+		return errors.New(`"t_start" and "t_end" must be in seconds`)
 	}
 	return nil
 }
@@ -169,7 +177,7 @@ func readTouchstoneSamples(path string) (samples []record.Sample, notes []record
 		default:
 			return fmt.Errorf(`"mem_pressure_level" must be normal, warn or critical, not %q`, s.MemPressure)
 		}
-		if !s.Time.Known {
+		if !s.Time.Known || math.Abs(s.Time.Value) > maxClock {
 			return errors.New(`a sample needs its time, "ts"`)
 		}
 		samples = append(samples, s.Sample)

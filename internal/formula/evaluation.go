@@ -52,6 +52,7 @@ func newEvaluation(expr string, s Scope) (*evaluation, error) {
 	env := starlark.StringDict{
 		nameFunction:    e.bind(nameFunction, (*evaluation).name),
 		compareFunction: e.bind(compareFunction, (*evaluation).comparison),
+		factorFunction:  e.bind(factorFunction, (*evaluation).factor),
 	}
 	for name, f := range functions {
 		env[name] = e.bind(name, f)
@@ -113,6 +114,14 @@ func (e *evaluation) name(a arguments) (starlark.Value, error) {
 		return v, nil
 	}
 	return e.read(name, name, e.scope.Metric), nil
+}
+
+// factor keeps * from repeating a list or a text, which can fill the memory in one step.
+func (*evaluation) factor(a arguments) (starlark.Value, error) {
+	if _, repeats := a.positional[0].(starlark.Indexable); repeats {
+		return nil, fmt.Errorf("* multiplies numbers, and cannot repeat a %s", a.positional[0].Type())
+	}
+	return a.positional[0], nil
 }
 
 func (e *evaluation) metric(a arguments) (starlark.Value, error) {

@@ -13,6 +13,7 @@ import (
 const (
 	nameFunction    = "$name"
 	compareFunction = "$compare"
+	factorFunction  = "$factor"
 )
 
 var dialect = &syntax.FileOptions{}
@@ -107,6 +108,8 @@ func (p *program) rewrite(slots ...*syntax.Expr) {
 		p.rewrite(p.visit(*slot)...)
 		if e, ok := (*slot).(*syntax.BinaryExpr); ok && isComparison(e.Op) {
 			*slot = callOf(compareFunction, e, &syntax.Literal{Token: syntax.INT, Value: int64(e.Op)}, e.X, e.Y)
+		} else if ok && e.Op == syntax.STAR {
+			e.X, e.Y = callOf(factorFunction, e.X, e.X), callOf(factorFunction, e.Y, e.Y)
 		}
 	}
 }

@@ -110,7 +110,7 @@ func (s scrape) first(names []string) metricSeries {
 func (s metricSeries) sum() record.Number {
 	var total record.Number
 	for _, labels := range slices.Sorted(maps.Keys(s)) { // in order, so that rounding repeats
-		if !s[labels].Known {
+		if !s[labels].Known || math.IsInf(total.Value+s[labels].Value, 0) {
 			return record.Number{}
 		}
 		total = record.Some(total.Value + s[labels].Value)

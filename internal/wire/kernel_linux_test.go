@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestTokenKeepsItsTimeWhileThePollerIsHeldUp(t *testing.T) {
@@ -83,4 +85,19 @@ func TestNothingLeaks(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyOneConnectionWaitsToEarnTrust(t *testing.T) {
+	var p pool
+	defer p.close()
+	for i, want := range []int{1, 1, 1, 2} {
+		fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.trusted = i == 3
+		if p.put(&socket{fd: fd}, true); len(p.idle) != want {
+			t.Errorf("after %d streams the pool holds %d connections, want %d", i+1, len(p.idle), want)
+		}
+	}
 }

@@ -15,7 +15,7 @@ func (r *lineReader) feed(input []byte, sink eventSink) error {
 			return errEventTooLarge
 		}
 		if !whole {
-			r.line = append(r.line, line...)
+			r.line = appendToEvent(r.line, line)
 			break
 		}
 		if len(r.line) > 0 {

@@ -16,10 +16,11 @@ type pool struct {
 
 // put keeps a connection. One that carried a refusal rather than a stream says
 // nothing of what the server does after a stream, so it must not earn trust.
+// One is enough to earn it, and more would use up descriptors while they settle.
 func (p *pool) put(sock *socket, streamed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !streamed && !p.trusted {
+	if !p.trusted && (!streamed || len(p.idle) > 0) {
 		sock.close()
 		return
 	}

@@ -10,6 +10,16 @@ const maxEventBytes = 16 << 20
 
 var errEventTooLarge = errors.New("an event is over the limit of 16 MiB")
 
+// appendToEvent takes a long event straight to its limit. Pages that are not yet
+// written cost nothing, while growing in steps leaves several times its size as garbage.
+func appendToEvent(event, more []byte) []byte {
+	const longEventBytes = 1 << 20
+	if size := len(event) + len(more); size > cap(event) && size > longEventBytes {
+		event = append(make([]byte, 0, maxEventBytes), event...)
+	}
+	return append(event, more...)
+}
+
 // eventSink takes whole events. The data is only valid during the call.
 type eventSink interface {
 	event(data []byte, isError bool)
@@ -44,7 +54,7 @@ func (r *sseReader) feed(input []byte, sink eventSink) error {
 			return errEventTooLarge
 		}
 		if end == len(input) {
-			r.line = append(r.line, input...)
+			r.line = appendToEvent(r.line, input)
 			break
 		}
 		line := input[:end]
@@ -99,7 +109,7 @@ func (r *sseReader) readLine(line []byte, sink eventSink) {
 		if r.hasData {
 			r.data = append(r.data, '\n')
 		}
-		r.data, r.hasData = append(r.data, value...), true
+		r.data, r.hasData = appendToEvent(r.data, value), true
 	}
 }
 
