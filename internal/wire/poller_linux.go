@@ -43,6 +43,7 @@ type poller struct {
 	exchanges map[int32]*exchange
 	clock     *stampClock
 	pace      pace
+	acks      ackThrift
 	receiver  receiver
 	plaintext [32 << 10]byte
 	ready     [256]unix.EpollEvent
@@ -168,7 +169,9 @@ func (p *poller) awaitReadable() error {
 }
 
 func (p *poller) read(x *exchange) {
+	p.acks.beforeRead(x, len(p.exchanges))
 	data, stamp, err := p.receiver.receive(x.sock.fd)
+	p.acks.afterRead(x)
 	if len(data) == 0 && err == nil {
 		return
 	}
@@ -214,6 +217,7 @@ func (p *poller) fail(x *exchange, err error) {
 
 func (p *poller) release(x *exchange, reuse bool) {
 	delete(p.exchanges, int32(x.sock.fd))
+	p.acks.forget(x)
 	x.deadline.Stop()
 	x.unhook()
 	sentAll := x.sock.endUpload()
