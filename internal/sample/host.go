@@ -110,26 +110,6 @@ func hostGrowth(before, now int64) int64 {
 	return now - before
 }
 
-// Where the kernel gives no measure of pressure, the share of memory that is
-// still available stands in.
-const (
-	warnAvailableShare     = 0.10
-	criticalAvailableShare = 0.05
-)
-
-func (u hostUsage) pressureByAvailable() record.Pressure {
-	if !u.availableBytes.Known || u.totalBytes.Value <= 0 {
-		return ""
-	}
-	switch share := float64(u.availableBytes.Value) / float64(u.totalBytes.Value); {
-	case share < criticalAvailableShare:
-		return record.PressureCritical
-	case share < warnAvailableShare:
-		return record.PressureWarn
-	}
-	return record.PressureNormal
-}
-
 // slowGaugePeriod is the pace of readings that ask firmware or start a program.
 const slowGaugePeriod = 2 * time.Second
 
