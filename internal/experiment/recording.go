@@ -63,8 +63,9 @@ func (rec *recording) start(sources []sample.Source, sink sample.Sink) {
 	for _, source := range sources {
 		rec.dir.SourcePeriodsS[source.Name()] = max(source.Floor(), rec.every).Seconds()
 	}
-	// Saved beside the trial, since a disk may take longer than the lead.
-	go rec.update(func(*record.Trial) {})
+	// Saved beside the trial, since a disk may take longer than the lead. It may
+	// lose the last descriptor to the load; the save at the end is the one that counts.
+	go func() { _ = rec.save(func(*record.Trial) {}) }()
 	rec.sampler = sample.Start(rec.origin, rec.every, sources, sink)
 }
 

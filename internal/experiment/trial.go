@@ -113,7 +113,8 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 // dropIdle closes the idle connections after a trial that came near the limit
 // on open files, since they would keep those that the run needs for its own.
 func (t *target) dropIdle(used record.Client) error {
-	if limit := used.DescriptorLimit; !limit.Known || used.PeakInFlight+SpareDescriptors <= limit.Value {
+	// With a wide margin, since sampling a large process tree takes descriptors too.
+	if limit := used.DescriptorLimit; !limit.Known || 2*(used.PeakInFlight+SpareDescriptors) <= limit.Value {
 		return nil
 	}
 	t.client.Close()
