@@ -245,6 +245,9 @@ func (s *Summary) addFrontiers(plan *record.Plan) {
 			} else if f.Upper.Value > f.Lower.Value*(1+float64(w.Search.Precision))*(1+1e-9) {
 				s.warn(s.inCell(variant, w.Name, "the bracket is wider than --precision"))
 			}
+			if lower := f.At(f.Lower); f.Bracketed && lower.isSplit() {
+				s.warn(s.inCell(variant, w.Name, fmt.Sprintf("%g requests/s held in only %d of %d trials, so a longer one may well miss the SLO there; plan below it, or search with a longer --duration", lower.RateRPS, lower.votesFor(), lower.Trials)))
+			}
 			if distinctGoodputs(trials.Votes()) == 1 {
 				doubts = append(doubts, identicalGoodputs(variant, w.Name))
 			}
