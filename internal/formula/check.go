@@ -98,13 +98,8 @@ func (k Known) checkName(name string) error {
 }
 
 func unknown(kind, name string, choices []string) error {
-	// Suggestions ignore case, which a label may have.
-	lower := make([]string, len(choices))
-	for i, choice := range choices {
-		lower[i] = strings.ToLower(choice)
-	}
-	if i := slices.Index(lower, suggest.Nearest(name, lower)); i >= 0 {
-		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, choices[i])
+	if nearest := suggest.Nearest(name, choices); nearest != "" {
+		return fmt.Errorf("unknown %s %q; did you mean %q?", kind, name, nearest)
 	}
 	const shown = 20
 	if len(choices) == 0 {

@@ -8,6 +8,8 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"loadcell/internal/quota"
 )
 
 // maxSteps limits the Starlark steps of all the runs of one evaluation together.
@@ -19,6 +21,7 @@ var errSteps = fmt.Errorf("the expression takes over the limit of %d steps", max
 type evaluation struct {
 	scope  Scope
 	thread *starlark.Thread
+	quota  quota.Quota
 	body   starlark.Value
 
 	// intervals says that ratios stand for their intervals, and not for their estimates.
@@ -47,8 +50,7 @@ func newEvaluation(expr string, s Scope) (*evaluation, error) {
 	if err := p.checkFunctions(); err != nil {
 		return nil, err
 	}
-	e := &evaluation{scope: s, thread: &starlark.Thread{}}
-	e.thread.SetMaxExecutionSteps(maxSteps)
+	e := &evaluation{scope: s, thread: &starlark.Thread{}, quota: quota.New(expr, maxSteps)}
 	env := starlark.StringDict{
 		nameFunction:    e.bind(nameFunction, (*evaluation).name),
 		compareFunction: e.bind(compareFunction, (*evaluation).comparison),
@@ -74,6 +76,7 @@ func (e *evaluation) bind(name string, f function) starlark.Value {
 // run evaluates the expression once. Open questions beyond the guesses are answered False.
 func (e *evaluation) run(guesses []bool) (starlark.Value, error) {
 	e.guesses, e.asked, e.opaque = guesses, 0, false
+	defer e.quota.Enforce(e.thread, nil)()
 	value, err := starlark.Call(e.thread, e.body, nil, nil)
 	if err != nil && e.exhausted() {
 		return nil, errSteps

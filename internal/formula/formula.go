@@ -41,12 +41,6 @@ type Value struct{ value starlark.Value }
 // Text returns text as a value, even if it spells a number.
 func Text(text string) Value { return Value{starlark.String(text)} }
 
-// Int returns an integer as a value.
-func Int(n int64) Value { return Value{starlark.MakeInt64(n)} }
-
-// Float returns a float as a value.
-func Float(x float64) Value { return Value{starlark.Float(x)} }
-
 var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
 // Label returns the number that text spells in decimal, or else the text.
@@ -55,7 +49,7 @@ func Label(text string) Value {
 		return Value{starlark.MakeBigInt(n)}
 	}
 	if x, err := strconv.ParseFloat(text, 64); err == nil && decimal.MatchString(text) {
-		return Float(x)
+		return Value{starlark.Float(x)}
 	}
 	return Text(text)
 }

@@ -17,7 +17,7 @@ func lookup[T any](values map[string]T) func(string) (T, bool) {
 
 var scope = Scope{
 	Names: map[string]Value{
-		"variant": Text("q8"), "k": Label("16"), "share": Label("0.5"), "big": Int(1<<53 + 1), "model.layers": Int(24),
+		"variant": Text("q8"), "k": Label("16"), "share": Label("0.5"), "big": Label("9007199254740993"), "model.layers": Label("24"),
 	},
 	Metric:         lookup(map[string]float64{"ttft_ms.p95": 180.5, "bytes": 12109566624, "zero": 0, "slow": math.Inf(1)}),
 	BaselineMetric: lookup(map[string]float64{"ttft_ms.p95": 361}),

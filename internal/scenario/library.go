@@ -17,7 +17,7 @@ import (
 )
 
 // library holds the names that every script has.
-var library = starlark.StringDict{
+var library = guarded(starlark.StringDict{
 	"http": module("http", map[string]function{
 		"get": fetchWith(http.MethodGet), "head": fetchWith(http.MethodHead), "post": fetchWith(http.MethodPost),
 		"put": fetchWith(http.MethodPut), "patch": fetchWith(http.MethodPatch), "delete": fetchWith(http.MethodDelete),
@@ -32,7 +32,7 @@ var library = starlark.StringDict{
 	"now":       builtin("now", now),
 	"sleep":     builtin("sleep", sleep),
 	"sha256":    builtin("sha256", hashText),
-}
+})
 
 func module(name string, functions map[string]function) *starlarkstruct.Module {
 	m := &starlarkstruct.Module{Name: name, Members: starlark.StringDict{}}

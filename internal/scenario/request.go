@@ -93,20 +93,28 @@ func (c *call) fetch(req *http.Request) (starlark.Value, error) {
 	}
 	defer e.Body.Close()
 	c.connecting += e.connecting
-	var text strings.Builder
-	text.Grow(int(min(max(e.ContentLength, 0), maxEventBytes)))
-	if _, err := io.CopyBuffer(&text, e.body(), c.buffer[:]); err != nil {
+	var body pieces
+	if _, err := io.CopyBuffer(&body, e.body(), c.buffer[:]); err != nil {
 		return nil, failure(c.ctx, req, err)
 	}
 	ended := time.Now()
+	text := strings.Join(body, "")
 	return &object{"response", map[string]attribute{
 		"status":  constant(starlark.MakeInt(e.StatusCode)),
 		"headers": func() (starlark.Value, error) { return headerDict(e.Header), nil },
-		"text":    constant(starlark.String(text.String())),
-		"json":    lazyJSON(text.String()),
+		"text":    constant(starlark.String(text)),
+		"json":    lazyJSON(text),
 		"started": constant(c.clock(e.started)),
 		"ended":   constant(c.clock(ended)),
 	}}, nil
+}
+
+// pieces keeps a reply as it was read. One buffer would take several times its size to grow.
+type pieces []string
+
+func (p *pieces) Write(data []byte) (int, error) {
+	*p = append(*p, string(data))
+	return len(data), nil
 }
 
 func lazyJSON(text string) attribute {

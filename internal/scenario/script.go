@@ -31,7 +31,12 @@ type Script struct {
 // Load compiles source without running it. Errors begin with path and a line.
 func Load(path, source string) (*Script, error) {
 	options := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true}
-	file, program, err := starlark.SourceProgramOptions(options, path, source, library.Has)
+	file, err := options.Parse(path, source, 0)
+	if err != nil {
+		return nil, err
+	}
+	guardRepeats(file)
+	program, err := starlark.FileProgram(file, library.Has)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
+	"loadcell/internal/quota"
 	"loadcell/internal/record"
 	"loadcell/internal/sim"
 )
@@ -44,7 +45,9 @@ type Env struct {
 // Session is one case of a script against one variant. Its methods must not overlap.
 type Session struct {
 	env     Env
+	path    string
 	client  *client
+	quota   quota.Quota
 	epoch   time.Time
 	globals starlark.StringDict
 	// fields are those of the script's ctx, but for index.
@@ -85,7 +88,7 @@ const callKey = "call"
 // Open runs the script's top level and its setup. Unless that fails, the caller must Close the session.
 func (s *Script) Open(ctx context.Context, env Env) (*Session, error) {
 	env.Timeout = cmp.Or(env.Timeout, defaultTimeout)
-	session := &Session{env: env, epoch: time.Now(), kinds: map[string]record.ObservationKind{}}
+	session := &Session{env: env, path: s.path, quota: quota.New(s.path, maxSteps), epoch: time.Now(), kinds: map[string]record.ObservationKind{}}
 	var err error
 	if session.fields, err = contextFields(env); err != nil {
 		return nil, fmt.Errorf("%s: %w", s.path, err)
@@ -148,6 +151,7 @@ func (s *Session) Close(ctx context.Context) error {
 		return nil
 	}
 	defer s.end()
+	s.quota = quota.New(s.path, maxSteps) // a script that ran out of memory must still clean up
 	c := &call{Session: s, started: &s.lasting}
 	return c.run(ctx, func(thread *starlark.Thread) error { return s.invoke(thread, teardownFunc, starlark.None) })
 }
@@ -169,20 +173,19 @@ func (s *Session) invoke(thread *starlark.Thread, name string, index starlark.Va
 	return err
 }
 
-// run gives body a thread under the limits of steps and time.
+// run gives body a thread under the limits of steps, memory and time.
 func (c *call) run(ctx context.Context, body func(*starlark.Thread) error) error {
 	overtime := fmt.Errorf("over the time limit of %v; raise the workload's timeout if it needs longer", c.env.Timeout)
 	limited, cancel := context.WithTimeoutCause(ctx, c.env.Timeout, overtime)
 	defer cancel()
+	limited, interrupt := context.WithCancelCause(limited)
+	defer interrupt(nil)
 	c.ctx = limited
 
 	thread := &starlark.Thread{
 		Print: func(_ *starlark.Thread, text string) { fmt.Fprintln(cmp.Or(c.env.Log, io.Discard), text) },
-		OnMaxSteps: func(thread *starlark.Thread) {
-			thread.Cancel(fmt.Sprintf("over the limit of %d steps; look for a loop that does not end", maxSteps))
-		},
 	}
-	thread.SetMaxExecutionSteps(maxSteps)
+	defer c.quota.Enforce(thread, interrupt)()
 	thread.SetLocal(callKey, c)
 	defer context.AfterFunc(limited, func() { thread.Cancel(context.Cause(limited).Error()) })()
 

@@ -103,6 +103,29 @@ func TestAnEndlessLoopMeetsTheStepLimit(t *testing.T) {
 	wantFailure(t, runSample(t, Env{URL: bystander(t), Timeout: time.Hour}, "while True: pass"), "50000000 steps")
 }
 
+func TestOneStepCannotAskForTooMuchMemory(t *testing.T) {
+	for _, line := range []string{
+		`"ab" * 500000000`, `500000000 * b"ab"`, `[0] * 1000000000`, `x = (0, 1); x *= 100000000`, `n = 100000000; n *= [0]`,
+		`list(range(1 << 40))`, `sorted(range(1 << 30), reverse=True)`, `enumerate(range(1 << 30), 1)`, `zip(range(1 << 30), range(1 << 31))`,
+	} {
+		wantFailure(t, runSample(t, Env{URL: bystander(t)}, line), "s.star:4:")
+		wantFailure(t, runSample(t, Env{URL: bystander(t)}, line), "over the limit of 300 MiB of memory")
+	}
+}
+
+func TestTheMemoryGuardsChangeNoResult(t *testing.T) {
+	env := Env{URL: bystander(t)}
+	if err := runSample(t, env,
+		`want([2 * 3, 2 * 1.5, 1.5 * 2, "ab" * 2, 2 * [0], (1,) * -1, 2 * 3 * 4], [6, 3.0, 3.0, "abab", [0, 0], (), 24])`,
+		`x = [[1]]; x[0] *= 1 + 1; want(x, [[1, 1]])`,
+		`want((lambda *a, **k: (a, k))(*[1], **{"b": 2 * 2}), ((1,), {"b": 4}))`,
+		`want([list(), zip(range(1 << 40), ["a"]), sorted(range(2), reverse=True)], [[], [(0, "a")], [1, 0]])`,
+	); err != nil {
+		t.Error(err)
+	}
+	wantFailure(t, runSample(t, env, `"a" * "b"`), "unknown binary op: string * string")
+}
+
 func TestAHeldReplyWaitsForItsRelease(t *testing.T) {
 	provider, err := sim.StartProvider("127.0.0.1:0")
 	if err != nil {
