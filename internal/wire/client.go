@@ -36,12 +36,17 @@ type Call struct {
 	KeepText bool
 	// MaxChunks, when set, ends a reply with more chunks as too large.
 	MaxChunks int
+	// MoreDue says that another call is due at the same moment, and will be sent next.
+	MoreDue bool
+	// Untimed lets the client delay the reply a little, to learn how the server sends.
+	Untimed bool
 }
 
 // transport carries a call and feeds what comes back to its stream, which it
 // always ends. It does not block.
 type transport interface {
 	send(ctx context.Context, call Call, s *stream)
+	expect(calls int)
 	close()
 }
 
@@ -122,6 +127,10 @@ func (c *Client) Send(ctx context.Context, call Call, done func(*Reply)) {
 	s.whole = !c.Endpoint.Streams()
 	c.transport.send(ctx, call, s)
 }
+
+// Expect says that so many calls will soon be sent at once. Where the server is
+// known to keep connections, those that are lacking are opened meanwhile.
+func (c *Client) Expect(calls int) { c.transport.expect(calls) }
 
 // Do sends a call and waits for its reply.
 func (c *Client) Do(ctx context.Context, call Call) *Reply {

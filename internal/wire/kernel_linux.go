@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"net"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -19,7 +21,12 @@ type kernelTransport struct {
 	// head is the start of every request, up to the value of Content-Length.
 	head   []byte
 	pool   pool
+	bursts bursts
 	poller *poller
+	// open ends when the transport is closed, and with it the connecting that is done ahead.
+	open       context.Context
+	end        context.CancelFunc
+	connecting sync.WaitGroup
 }
 
 func newKernelTransport(endpoint *Endpoint, config *tls.Config) (transport, error) {
@@ -37,25 +44,41 @@ func newKernelTransport(endpoint *Endpoint, config *tls.Config) (transport, erro
 	if t.poller, err = newPoller(&t.pool); err != nil {
 		return nil, fmt.Errorf("the kernel's receive times are not available: %w", err)
 	}
+	t.open, t.end = context.WithCancel(context.Background())
 	return t, nil
 }
 
+// openingBytes of a body are written with the request's head.
+const openingBytes = 16 << 10
+
+// outgoing is a request on its way to a socket.
+type outgoing struct {
+	// rest is what follows the opening of a long body; it is not copied.
+	opening, rest []byte
+	stream        *stream
+	// burst is nil for a request that is due alone.
+	burst *burst
+}
+
 func (t *kernelTransport) send(ctx context.Context, call Call, s *stream) {
-	request := make([]byte, 0, len(t.head)+len(call.ID)+len(call.Body)+64)
-	request = strconv.AppendInt(append(request, t.head...), int64(len(call.Body)), 10)
-	request = append(append(request, "\r\nX-Request-Id: "...), call.ID...)
-	request = append(append(request, "\r\n\r\n"...), call.Body...)
+	split := min(len(call.Body), openingBytes)
+	opening := make([]byte, 0, len(t.head)+len(call.ID)+split+64)
+	opening = strconv.AppendInt(append(opening, t.head...), int64(len(call.Body)), 10)
+	opening = append(append(opening, "\r\nX-Request-Id: "...), call.ID...)
+	opening = append(append(opening, "\r\n\r\n"...), call.Body[:split]...)
+	request := outgoing{opening: opening, rest: call.Body[split:], stream: s, burst: t.bursts.join(call.MoreDue)}
 
 	sock := t.pool.take()
 	if sock == nil {
-		go t.connectAndSend(ctx, request, s)
+		go t.connectAndSend(ctx, request)
 		return
 	}
 	s.reply.Reused = true
-	t.write(ctx, s.begin(), sock, request, s)
+	t.write(ctx, s.begin(), sock, request)
 }
 
-func (t *kernelTransport) connectAndSend(ctx context.Context, request []byte, s *stream) {
+func (t *kernelTransport) connectAndSend(ctx context.Context, request outgoing) {
+	s := request.stream
 	deadline := s.begin()
 	dialing, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
@@ -70,24 +93,43 @@ func (t *kernelTransport) connectAndSend(ctx context.Context, request []byte, s 
 		return
 	}
 	s.reply.Connected = time.Now()
-	t.write(ctx, deadline, sock, request, s)
+	t.write(ctx, deadline, sock, request)
 }
 
 // write sends the request without blocking. A failed write is left for the
 // poller to find, since the server may have sent the reason before it closed.
-func (t *kernelTransport) write(ctx context.Context, deadline time.Time, sock *socket, request []byte, s *stream) {
-	if rest := sock.write(request); len(rest) > 0 {
-		if err := sock.startUpload(rest); err != nil {
+func (t *kernelTransport) write(ctx context.Context, deadline time.Time, sock *socket, request outgoing) {
+	opening, rest := sock.write(sock.seal(request.opening)), sock.seal(request.rest)
+	if request.burst.began(); request.burst == nil && len(opening) == 0 {
+		rest = sock.write(rest)
+	}
+	if len(opening)+len(rest) > 0 {
+		if err := sock.startUpload(net.Buffers{opening, rest}, request.burst); err != nil {
 			sock.close()
-			s.arrived(arrivedNow())
-			s.broke(err)
+			request.stream.arrived(arrivedNow())
+			request.stream.broke(err)
 			return
 		}
 	}
-	t.poller.watch(ctx, deadline, sock, s)
+	t.poller.watch(ctx, deadline, sock, request.stream)
+}
+
+// expect leaves a failure to connect for the call itself to meet and record.
+func (t *kernelTransport) expect(calls int) {
+	for range t.pool.lacking(calls) {
+		t.connecting.Go(func() {
+			dialing, cancel := context.WithTimeout(t.open, expectedWithin)
+			defer cancel()
+			if sock, err := dial(dialing, t.address, t.tls); err == nil {
+				t.pool.put(sock, false)
+			}
+		})
+	}
 }
 
 func (t *kernelTransport) close() {
+	t.end()
+	t.connecting.Wait()
 	t.poller.close()
 	t.pool.close()
 }

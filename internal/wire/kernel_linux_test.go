@@ -101,3 +101,36 @@ func TestOnlyOneConnectionWaitsToEarnTrust(t *testing.T) {
 		}
 	}
 }
+
+func TestExpectedCallsFindConnectionsOnceTheServerIsKnownToKeepThem(t *testing.T) {
+	for _, secure := range []bool{false, true} {
+		const calls = 5
+		var arrived sync.WaitGroup
+		arrived.Add(calls)
+		client := route{Kernel, secure}.serve(t, func(w http.ResponseWriter, q *http.Request) {
+			arrived.Done()
+			arrived.Wait()
+			serveStream(w, q)
+		})
+		transport := client.transport.(*kernelTransport)
+		expect := func(calls, want int) {
+			client.Expect(calls)
+			if transport.connecting.Wait(); len(transport.pool.idle) != want {
+				t.Fatalf("%d connections wait for %d calls, want %d", len(transport.pool.idle), calls, want)
+			}
+		}
+		expect(calls, 0)
+		transport.pool.trusted = true
+		expect(2, 2)
+		expect(calls, calls)
+		var replies sync.WaitGroup
+		for range calls {
+			replies.Go(func() {
+				if reply := client.Do(t.Context(), smallCall()); !reply.Reused || reply.ErrorKind != "" {
+					t.Errorf("%+v", reply)
+				}
+			})
+		}
+		replies.Wait()
+	}
+}

@@ -28,6 +28,8 @@ func (r *lineReader) feed(input []byte, sink eventSink) error {
 	return nil
 }
 
+func (r *lineReader) longBytes() int { return longSize(&r.line) }
+
 // flush delivers a last line that the server did not end.
 func (r *lineReader) flush(sink eventSink) {
 	sink.event(r.line, false)

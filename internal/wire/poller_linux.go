@@ -25,7 +25,11 @@ type exchange struct {
 	// unhook stops listening for the call's cancellation.
 	unhook    func() bool
 	lingering bool
+	test      ackTest
 }
+
+// watched is edge-triggered, since a socket that holds bytes already read must not count as ready.
+const watched = unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLPRI | unix.EPOLLET
 
 // poller reads every reply of a client from one goroutine.
 type poller struct {
@@ -47,6 +51,9 @@ type poller struct {
 	receiver  receiver
 	plaintext [32 << 10]byte
 	ready     [256]unix.EpollEvent
+	batch     [256]*exchange
+	// fetched keeps the compiler from leaving out the reads of prefetch.
+	fetched byte
 }
 
 func readClocks() (time.Time, int64) {
@@ -89,7 +96,12 @@ func (p *poller) watch(ctx context.Context, deadline time.Time, sock *socket, s 
 	p.exchanges[int32(sock.fd)] = x
 	x.deadline = time.AfterFunc(time.Until(deadline), func() { p.abort(x, context.DeadlineExceeded) })
 	x.unhook = context.AfterFunc(ctx, func() { p.abort(x, ctx.Err()) })
-	if err := unix.EpollCtl(p.epoll, unix.EPOLL_CTL_ADD, sock.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(sock.fd)}); err != nil {
+	p.arm(x, unix.EPOLL_CTL_ADD)
+}
+
+// arm makes a socket ready now if anything waits in it, and whenever more comes.
+func (p *poller) arm(x *exchange, operation int) {
+	if err := unix.EpollCtl(p.epoll, operation, x.sock.fd, &unix.EpollEvent{Events: watched, Fd: int32(x.sock.fd)}); err != nil {
 		p.fail(x, os.NewSyscallError("epoll_ctl", err))
 	}
 }
@@ -98,7 +110,7 @@ func (p *poller) abort(x *exchange, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.watching(x) {
-		p.read(x) // the end of the reply may have come since the last round
+		p.read(x, true) // the end of the reply may have come since the last round
 	}
 	if p.watching(x) {
 		p.fail(x, cause)
@@ -130,15 +142,19 @@ func (p *poller) round() (ready int, pause time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ready = pollNow(uintptr(p.epoll), p.ready[:])
-	chunks, shared := 0, 0
-	for _, event := range p.ready[:ready] {
-		if x := p.exchanges[event.Fd]; x != nil {
-			reply := &x.stream.reply
-			chunks, shared = chunks-reply.Chunks, shared-reply.SharedChunks
-			p.read(x)
-			chunks, shared = chunks+reply.Chunks, shared+reply.SharedChunks
-		}
+	batch := p.batch[:ready]
+	for i := range batch {
+		batch[i] = p.exchanges[p.ready[i].Fd] // only sockets that are watched are in the set
 	}
+	p.fetched = prefetch(batch)
+	chunks, shared := 0, 0
+	for i, x := range batch {
+		reply := &x.stream.reply
+		chunks, shared = chunks-reply.Chunks, shared-reply.SharedChunks
+		p.read(x, p.ready[i].Events != unix.EPOLLIN)
+		chunks, shared = chunks+reply.Chunks, shared+reply.SharedChunks
+	}
+	clear(batch)
 	return ready, p.pace.next(len(p.exchanges), chunks, shared)
 }
 
@@ -168,17 +184,41 @@ func (p *poller) awaitReadable() error {
 	})
 }
 
-func (p *poller) read(x *exchange) {
-	p.acks.beforeRead(x, len(p.exchanges))
-	data, stamp, err := p.receiver.receive(x.sock.fd)
-	p.acks.afterRead(x)
-	if len(data) == 0 && err == nil {
+// read reads a socket once. Ending says that more than data may be waiting,
+// such as the connection's end, which bytes that are held would hide.
+func (p *poller) read(x *exchange, ending bool) {
+	hold := p.acks.mayHold(x, len(p.exchanges)) && !ending
+	if hold {
+		x.sock.prepareToHold()
+	} else if err := x.sock.dropHeld(); err != nil {
+		p.fail(x, err)
 		return
 	}
-	x.stream.arrived(p.clock.arrival(stamp))
-	if err == nil {
-		err = p.feed(x, data)
+	got, err := p.receiver.receive(x.sock, hold)
+	if len(got.data) == 0 && err == nil {
+		return
 	}
+	x.stream.arrived(p.clock.arrival(got.stamp))
+	chunksBefore := x.stream.reply.Chunks
+	if err == nil {
+		err = p.feed(x, got.data)
+	}
+	if hold {
+		err = cmp.Or(err, x.sock.noteHeld(len(got.data), x.stream.reply.Chunks-chunksBefore))
+	} else {
+		x.sock.held.segmentBytes = 0 // it may have changed unseen
+	}
+	// A chunk that turned out to be no use for a test must not keep its server waiting.
+	if p.acks.afterRead(x, len(got.data), len(p.exchanges)); x.test.stage != awaiting && x.test.stage != passed {
+		err = cmp.Or(err, x.sock.dropHeld())
+	}
+	if p.settle(x, err); (ending || got.filled) && p.watching(x) {
+		p.arm(x, unix.EPOLL_CTL_MOD) // the rest is read in the next round, after the others' turn
+	}
+}
+
+// settle ends an exchange if the last read, which gave that error, finished it.
+func (p *poller) settle(x *exchange, err error) {
 	if errors.Is(err, io.EOF) {
 		err = x.response.closed(x.stream)
 	}
@@ -199,7 +239,10 @@ func (p *poller) feed(x *exchange, data []byte) error {
 	if x.sock.tls == nil {
 		return x.response.feed(data, x.stream)
 	}
-	for x.sock.memory.in = data; ; {
+	// A read takes a record. One more, only to learn that there is none, costs time.
+	memory := x.sock.memory
+	memory.in = data
+	for records := memory.framing.ended(data); records > 0 || len(memory.in) > 0; records-- {
 		n, err := x.sock.tls.Read(p.plaintext[:])
 		if err = cmp.Or(x.response.feed(p.plaintext[:n], x.stream), err); errors.Is(err, errDrained) {
 			return nil
@@ -207,6 +250,7 @@ func (p *poller) feed(x *exchange, data []byte) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func (p *poller) fail(x *exchange, err error) {
@@ -221,7 +265,9 @@ func (p *poller) release(x *exchange, reuse bool) {
 	x.deadline.Stop()
 	x.unhook()
 	sentAll := x.sock.endUpload()
-	if unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, x.sock.fd, nil) == nil && reuse && sentAll {
+	// Also before closing, or the server would get a reset.
+	emptied := x.sock.dropHeld() == nil
+	if unix.EpollCtl(p.epoll, unix.EPOLL_CTL_DEL, x.sock.fd, nil) == nil && reuse && sentAll && emptied {
 		p.pool.put(x.sock, x.stream.accepted())
 	} else {
 		x.sock.close()

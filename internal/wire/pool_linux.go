@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// expectedWithin is how soon the calls that were announced have come.
+const expectedWithin = 200 * time.Millisecond
+
 // pool holds idle connections, oldest first, with no limit on their number.
 type pool struct {
 	mu   sync.Mutex
@@ -48,6 +51,22 @@ func (p *pool) take() *socket {
 		sock.close()
 	}
 	return nil
+}
+
+// lacking returns how many more connections so many calls will need. A server
+// that has not been seen to keep one may give each a thread, and gets none early.
+func (p *pool) lacking(calls int) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.trusted {
+		return 0
+	}
+	for _, sock := range p.idle {
+		if time.Since(sock.idleSince) < maxIdle-expectedWithin {
+			calls--
+		}
+	}
+	return max(calls, 0)
 }
 
 func (p *pool) close() {

@@ -126,6 +126,9 @@ func (t *portableTransport) exchange(ctx context.Context, call Call, s *stream) 
 	return nil
 }
 
+// expect does nothing, since net/http opens a connection only for a request.
+func (*portableTransport) expect(int) {}
+
 // close also ends the handshakes that net/http carries on with after a call gave up.
 func (t *portableTransport) close() {
 	t.pooled.CloseIdleConnections()

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -25,6 +23,7 @@ type socket struct {
 	memory    *memoryConn
 	upload    *upload
 	idleSince time.Time
+	held      held
 }
 
 // dial lets the standard library resolve, connect and shake hands, then takes
@@ -63,20 +62,43 @@ func duplicate(fd int) (int, error) {
 	return copied, os.NewSyscallError("dup", err)
 }
 
+// seal encrypts the next part of a request, if the connection is encrypted.
+func (s *socket) seal(part []byte) []byte {
+	if s.tls != nil && len(part) > 0 {
+		_, _ = s.tls.Write(part) // a broken session shows when it is read
+		part, s.memory.out = s.memory.out, nil
+	}
+	return part
+}
+
 // write sends what the socket takes at once, and returns the rest.
 func (s *socket) write(request []byte) (rest []byte) {
-	if s.tls != nil {
-		_, _ = s.tls.Write(request) // a broken session shows when it is read
-		request, s.memory.out = s.memory.out, nil
+	if len(request) == 0 {
+		return nil
 	}
-	n, err := unix.SendmsgN(s.fd, request, nil, nil, unix.MSG_NOSIGNAL)
-	switch {
-	case err == nil:
+	switch n, errno := s.transfer(unix.SYS_SENDTO, request, unix.MSG_NOSIGNAL); errno {
+	case 0:
 		return request[n:]
-	case errors.Is(err, unix.EAGAIN):
+	case unix.EAGAIN:
 		return request
 	}
 	return nil
+}
+
+// transfer sends or receives without blocking. A raw call does not wake the runtime's monitor thread.
+func (s *socket) transfer(call uintptr, buffer []byte, flags uintptr) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall6(call, uintptr(s.fd), uintptr(unsafe.Pointer(unsafe.SliceData(buffer))), uintptr(len(buffer)), flags|unix.MSG_DONTWAIT, 0, 0)
+	return int(n), errno
+}
+
+// tcpInfo returns the kernel's counts for the connection, or nil.
+func (s *socket) tcpInfo() *unix.TCPInfo {
+	var info unix.TCPInfo
+	size := uint32(unix.SizeofTCPInfo)
+	if _, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(s.fd), unix.IPPROTO_TCP, unix.TCP_INFO, uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0); errno != 0 {
+		return nil
+	}
+	return &info
 }
 
 // upload is the writing of a request that its socket could not take at once.
@@ -87,7 +109,7 @@ type upload struct {
 
 // startUpload writes the rest through Go's poller, on a second descriptor. The
 // socket is read meanwhile, since a server may refuse without reading it all.
-func (s *socket) startUpload(rest []byte) error {
+func (s *socket) startUpload(rest net.Buffers, after *burst) error {
 	fd, err := duplicate(s.fd)
 	if err != nil {
 		return err
@@ -96,7 +118,8 @@ func (s *socket) startUpload(rest []byte) error {
 	s.upload = u
 	go func() {
 		defer u.file.Close()
-		_, err := u.file.Write(rest)
+		after.wait()
+		_, err := rest.WriteTo(u.file)
 		u.complete.Store(err == nil)
 	}()
 	return nil
@@ -115,73 +138,8 @@ func (s *socket) endUpload() bool {
 
 // isQuiet reports whether an idle connection is open and has nothing to say.
 func (s *socket) isQuiet() bool {
-	_, _, err := unix.Recvfrom(s.fd, make([]byte, 1), unix.MSG_PEEK|unix.MSG_DONTWAIT)
-	return errors.Is(err, unix.EAGAIN)
+	_, errno := s.transfer(unix.SYS_RECVFROM, make([]byte, 1), unix.MSG_PEEK)
+	return errno == unix.EAGAIN
 }
 
 func (s *socket) close() { _ = unix.Close(s.fd) }
-
-// receiver reads sockets into one buffer that they all share.
-type receiver struct {
-	buffer  [64 << 10]byte
-	vector  unix.Iovec
-	message unix.Msghdr
-	control struct {
-		header unix.Cmsghdr
-		stamp  unix.Timespec
-	}
-}
-
-// receive returns what waits in a socket, and the wall time in nanoseconds at
-// which the last of it arrived, or 0. Nothing waiting is no error.
-func (r *receiver) receive(fd int) (data []byte, stamp int64, err error) {
-	r.vector.Base = &r.buffer[0]
-	r.vector.SetLen(len(r.buffer))
-	r.message = unix.Msghdr{Iov: &r.vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&r.control))}
-	r.message.SetControllen(int(unsafe.Sizeof(r.control)))
-	// The call cannot block, and a raw one skips the scheduler's bookkeeping.
-	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&r.message)), unix.MSG_DONTWAIT)
-	switch {
-	case errno == unix.EAGAIN || errno == unix.EINTR:
-		return nil, 0, nil
-	case errno != 0:
-		return nil, 0, errno
-	case n == 0:
-		return nil, 0, io.EOF
-	}
-	if header := &r.control.header; r.message.Controllen > 0 && header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS {
-		stamp = r.control.stamp.Nano()
-	}
-	return r.buffer[:n], stamp, nil
-}
-
-// memoryConn is the connection under a TLS session: the real one for the
-// handshake, and once detached a pair of buffers.
-type memoryConn struct {
-	net.Conn
-	detached bool
-	in, out  []byte
-}
-
-// errDrained is temporary, so crypto/tls keeps a partial record and can be read again.
-var errDrained error = unix.EAGAIN
-
-func (c *memoryConn) Read(p []byte) (int, error) {
-	if !c.detached {
-		return c.Conn.Read(p)
-	}
-	if len(c.in) == 0 {
-		return 0, errDrained
-	}
-	n := copy(p, c.in)
-	c.in = c.in[n:]
-	return n, nil
-}
-
-func (c *memoryConn) Write(p []byte) (int, error) {
-	if !c.detached {
-		return c.Conn.Write(p)
-	}
-	c.out = append(c.out, p...)
-	return len(p), nil
-}

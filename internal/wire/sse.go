@@ -10,16 +10,6 @@ const maxEventBytes = 16 << 20
 
 var errEventTooLarge = errors.New("an event is over the limit of 16 MiB")
 
-// appendToEvent takes a long event straight to its limit. Pages that are not yet
-// written cost nothing, while growing in steps leaves several times its size as garbage.
-func appendToEvent(event, more []byte) []byte {
-	const longEventBytes = 1 << 20
-	if size := len(event) + len(more); size > cap(event) && size > longEventBytes {
-		event = append(make([]byte, 0, maxEventBytes), event...)
-	}
-	return append(event, more...)
-}
-
 // eventSink takes whole events. The data is only valid during the call.
 type eventSink interface {
 	event(data []byte, isError bool)
@@ -29,6 +19,8 @@ type eventSink interface {
 type eventReader interface {
 	feed(input []byte, sink eventSink) error
 	flush(sink eventSink)
+	// longBytes is the size of its long buffers.
+	longBytes() int
 }
 
 // sseReader splits a byte stream into server-sent events. It is pushed bytes,
@@ -73,6 +65,8 @@ func (r *sseReader) feed(input []byte, sink eventSink) error {
 	}
 	return nil
 }
+
+func (r *sseReader) longBytes() int { return longSize(&r.line) + longSize(&r.data) }
 
 // lineEnd returns the index of the first CR or LF, or the length.
 func lineEnd(input []byte) int {

@@ -50,7 +50,9 @@ type Reply struct {
 	Model, Fingerprint string
 
 	// Status is zero when no HTTP response came.
-	Status       int
+	Status int
+	// Date is the header of that name.
+	Date         string
 	FinishReason string
 	// ErrorKind is empty for a success.
 	ErrorKind record.ErrorKind
@@ -70,6 +72,7 @@ func arrivedNow() arrival { return arrival{at: time.Now()} }
 type stream struct {
 	api       *API
 	keepText  bool
+	untimed   bool
 	maxChunks int
 	// whole says that one JSON body was asked for, not a stream.
 	whole   bool
@@ -82,13 +85,19 @@ type stream struct {
 	// textInRead says that the current read has already had a chunk with text.
 	textInRead bool
 
+	// events is usually sse, which lies here to be fetched with the rest.
 	events eventReader
+	sse    sseReader
 	repeat repeat
 	hash   hash.Hash
+	// unhashed gathers text, so that the hash's state is not fetched for every chunk.
+	unhashed []byte
+	gathered [120]byte
 
 	input inputParts
 
-	bodyBytes int
+	// charged is its share of longBytes.
+	bodyBytes, charged int
 	// bodyStart is kept until the body proves to be a stream. It is all of a whole reply.
 	bodyStart []byte
 	sawEvent  bool
@@ -100,14 +109,14 @@ type stream struct {
 }
 
 func newStream(api *API, call Call, done func(*Reply)) *stream {
-	var events eventReader = &sseReader{}
-	if api.lines {
-		events = &lineReader{}
-	}
-	return &stream{
-		api: api, events: events, keepText: call.KeepText, maxChunks: cmp.Or(call.MaxChunks, maxChunks),
+	s := &stream{
+		api: api, keepText: call.KeepText, untimed: call.Untimed, maxChunks: cmp.Or(call.MaxChunks, maxChunks),
 		timeout: call.Timeout, done: done, hash: sha256.New(),
 	}
+	if s.events, s.unhashed = &s.sse, s.gathered[:0]; api.lines {
+		s.events = &lineReader{}
+	}
+	return s
 }
 
 // begin marks the moment when sending began, and returns when the call times out.
@@ -126,7 +135,7 @@ func (s *stream) arrived(a arrival) {
 }
 
 func (s *stream) head(status int, header http.Header) {
-	s.reply.Status, s.location = status, header.Get("Location")
+	s.reply.Status, s.reply.Date, s.location = status, header.Get("Date"), header.Get("Location")
 	s.plainJSON = strings.HasPrefix(header.Get("Content-Type"), "application/json")
 	if encoding := header.Get("Content-Encoding"); s.accepted() && encoding != "" && encoding != "identity" {
 		s.fail(record.ErrMalformed, "the reply is compressed ("+encoding+"), which hides token times; turn compression off in the server or its proxy")
@@ -156,6 +165,9 @@ func (s *stream) body(data []byte) {
 		if err := s.events.feed(data, s); err != nil {
 			s.fail(record.ErrTooLarge, err.Error())
 		}
+	}
+	if s.bodyBytes > longEventBytes/2 && !s.ended {
+		s.charge(s.events.longBytes() + longSize(&s.bodyStart))
 	}
 }
 
@@ -266,13 +278,23 @@ func (s *stream) chunk(text []byte, answer, reasoning bool) {
 	}
 	r.Chunks, r.LastToken, s.textInRead = r.Chunks+1, at, true
 	r.StreamedReasoning = r.StreamedReasoning || reasoning
-	s.hash.Write(text)
+	s.hashText(text)
 	if s.keepText {
 		r.Text = append(r.Text, text...)
 	}
 	if r.Chunks > s.maxChunks {
 		s.fail(record.ErrTooLarge, fmt.Sprintf("the reply is over the limit of %d chunks", s.maxChunks))
 	}
+}
+
+func (s *stream) hashText(text []byte) {
+	if len(s.unhashed)+len(text) <= len(s.gathered) {
+		s.unhashed = append(s.unhashed, text...)
+		return
+	}
+	s.hash.Write(s.unhashed)
+	s.hash.Write(text)
+	s.unhashed = s.gathered[:0]
 }
 
 // end says that the body ended cleanly.
@@ -363,8 +385,10 @@ func (s *stream) finish() {
 		return
 	}
 	s.ended = true
+	s.charge(0)
 	reply := s.reply
 	reply.Completed = s.now.at
+	s.hash.Write(s.unhashed)
 	s.hash.Sum(reply.OutputSHA256[:0])
 	s.done(&reply)
 }

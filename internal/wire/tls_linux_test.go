@@ -1,0 +1,28 @@
+package wire
+
+import (
+	"encoding/binary"
+	"sort"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestRecordsAreCountedWhereTheyEndHoweverTheyAreCut(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var stream []byte
+		var ends []int
+		for _, length := range rapid.SliceOf(rapid.IntRange(0, 300)).Draw(t, "lengths") {
+			stream = append(binary.BigEndian.AppendUint16(append(stream, 23, 3, 3), uint16(length)), make([]byte, length)...)
+			ends = append(ends, len(stream))
+		}
+		var f framing
+		for at, counted := 0, 0; at < len(stream); {
+			n := rapid.IntRange(1, len(stream)-at).Draw(t, "piece")
+			counted, at = counted+f.ended(stream[at:at+n]), at+n
+			if want := sort.SearchInts(ends, at+1); counted != want {
+				t.Fatalf("%d records after %d bytes, want %d", counted, at, want)
+			}
+		}
+	})
+}
