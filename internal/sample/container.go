@@ -101,6 +101,7 @@ func (c *containerSource) Read(ctx context.Context, notes Notes) (record.Sample,
 	if statsErr != nil || stats.Read.IsZero() { // a stopping container gives blank stats
 		return record.Sample{}, statsErr
 	}
+	c.meter.noteClock(stats.Read, wallStep())
 	sample := c.meter.sample(stats, notes)
 	sample.ServerProcesses = c.countProcesses(ctx, stats.Tasks.Current, notes)
 	return sample, nil

@@ -58,6 +58,18 @@ func (m containerMemory) used() float64 {
 type containerMeter struct {
 	cpu, diskRead, diskWrite, netIn, netOut counterSum
 	cpuRate                                 trailingRate
+	// read and step are the engine's time and the wallStep of the last stats.
+	read time.Time
+	step time.Duration
+}
+
+// noteClock starts the CPU rate again after a step, since the engine's times are by
+// a wall clock. That may be another machine's, so the step cannot be subtracted.
+func (m *containerMeter) noteClock(read time.Time, step time.Duration) {
+	if read.Before(m.read) || step != m.step {
+		m.cpuRate = trailingRate{}
+	}
+	m.read, m.step = read, step
 }
 
 // restart says that the container's counters have begun again from zero.
@@ -78,14 +90,14 @@ func (m *containerMeter) sample(stats containerStats, notes Notes) record.Sample
 		notes.Unavailable("CPU", errors.New("the engine does not count it; see the warnings of `docker info`"))
 	}
 	if memory := stats.Memory; memory.Usage > 0 {
-		s.ServerRSSMB = bytesAsMB(record.Some(memory.used()))
-		s.ServerRSSAnonMB = bytesAsMB(memory.stat("total_rss", "anon"))
-		s.ServerRSSFileMB = bytesAsMB(memory.stat("total_mapped_file", "file_mapped"))
+		s.ServerRSSMB = megabytes(record.Some(memory.used()))
+		s.ServerRSSAnonMB = megabytes(memory.stat("total_rss", "anon"))
+		s.ServerRSSFileMB = megabytes(memory.stat("total_mapped_file", "file_mapped"))
 	} else {
 		notes.Unavailable("memory", errors.New("the engine does not count it; see the warnings of `docker info`"))
 	}
-	s.ServerDiskReadMB = bytesAsMB(m.diskRead.add(stats.diskBytes("read")))
-	s.ServerDiskWriteMB = bytesAsMB(m.diskWrite.add(stats.diskBytes("write")))
+	s.ServerDiskReadMB = megabytes(m.diskRead.add(stats.diskBytes("read")))
+	s.ServerDiskWriteMB = megabytes(m.diskWrite.add(stats.diskBytes("write")))
 	if len(stats.Disk.Bytes) == 0 {
 		notes.Unavailable("disk I/O", errors.New("the engine lists no device; one may appear with the container's first I/O"))
 	}
@@ -93,7 +105,7 @@ func (m *containerMeter) sample(stats containerStats, notes Notes) record.Sample
 	for name, network := range stats.Networks {
 		in[name], out[name] = network.In, network.Out
 	}
-	s.ServerNetInMB, s.ServerNetOutMB = bytesAsMB(m.netIn.add(in)), bytesAsMB(m.netOut.add(out))
+	s.ServerNetInMB, s.ServerNetOutMB = megabytes(m.netIn.add(in)), megabytes(m.netOut.add(out))
 	if len(stats.Networks) == 0 {
 		notes.Unavailable("network I/O", errors.New("the container has no interface of its own, as with --network host or none"))
 	}
@@ -109,9 +121,4 @@ func (s containerStats) diskBytes(op string) map[string]record.Number {
 		}
 	}
 	return devices
-}
-
-func bytesAsMB(bytes record.Number) record.Number {
-	bytes.Value /= 1 << 20
-	return bytes
 }

@@ -118,6 +118,22 @@ func TestContainerCountersAcrossResetAndRestart(t *testing.T) {
 	}
 }
 
+func TestContainerCPURateSpansNoStepOfTheWallClock(t *testing.T) {
+	const missing = -1
+	var meter containerMeter
+	for i, c := range []struct {
+		readS, stepS int
+		wantPct      float64
+	}{{5000, 0, missing}, {5001, 0, 100}, {5005, 3, missing}, {5006, 3, 100}, {1407, 3, missing}, {1408, 3, 100}} {
+		stats := containerStats{Read: time.Unix(int64(c.readS), 0)}
+		stats.CPU.Usage.TotalNS = float64(i+1) * 1e9
+		meter.noteClock(stats.Read, time.Duration(c.stepS)*time.Second)
+		if got := meter.sample(stats, reasonNotes{}).ServerCPUPct.Or(missing); got != c.wantPct {
+			t.Errorf("reading %d of one busy core gave %v%%, want %v", i, got, c.wantPct)
+		}
+	}
+}
+
 func TestContainerExit(t *testing.T) {
 	const ended = firstLife + `,"FinishedAt":"2026-01-01T00:00:30Z",`
 	const at = `container "llm" exited at 2026-01-01T00:00:30.000Z with code `

@@ -42,10 +42,12 @@ type gpuRow struct {
 type gpuParser struct {
 	// columns are those of the query until a header names others.
 	columns []string
+	// wallStep is taken out of the timestamps.
+	wallStep func() time.Duration
 }
 
 func newGPUParser(query string) *gpuParser {
-	return &gpuParser{gpuColumns(strings.Split(query, ","))}
+	return &gpuParser{gpuColumns(strings.Split(query, ",")), wallStep}
 }
 
 func gpuColumns(header []string) []string {
@@ -97,7 +99,7 @@ func (p *gpuParser) row(line string, arrived time.Time) (gpuRow, bool) {
 	}
 	// Only differences are used, so the missing zone does not matter.
 	if at, err := time.Parse("2006/01/02 15:04:05", cells.text("timestamp")); err == nil {
-		row.at = at
+		row.at = at.Add(-p.wallStep())
 	}
 	if mask, err := strconv.ParseUint(strings.TrimPrefix(cells.text("clocks_event_reasons.active"), "0x"), 16, 64); err == nil {
 		row.reasons, row.ThrottleReasons = record.Some(mask), gpuReasons(mask)

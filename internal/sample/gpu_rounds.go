@@ -8,7 +8,7 @@ import (
 )
 
 // gpuLongestStep is the longest time between two power readings that energy is
-// integrated over. A longer one is a stall or a change of the clock.
+// integrated over. A longer one is a stall or a change of the time zone.
 const gpuLongestStep = 5 * time.Second
 
 // gpuRounds gathers rows, which come one GPU after another, into samples.

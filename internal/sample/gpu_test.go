@@ -112,6 +112,20 @@ func TestGPUEnergy(t *testing.T) {
 	}
 }
 
+func TestGPUEnergyIgnoresAStepOfTheWallClock(t *testing.T) {
+	for _, step := range []time.Duration{3 * time.Second, -100 * time.Millisecond, time.Hour, -time.Hour} {
+		stream := gpuStream{parser: newGPUParser("timestamp,power.draw"), inbox: newGPUInbox()}
+		for i := range 9 {
+			stepped := step * time.Duration(i/5)
+			stream.parser.wallStep = func() time.Duration { return stepped }
+			stream.takeLine(time.Unix(1e9, 0).UTC().Add(time.Duration(i)*gpuPeriod+stepped).Format("2006/01/02 15:04:05.000") + ", 100")
+		}
+		if got := stream.inbox.unread.GPUEnergyJ; got != record.Some(200.0) || stream.inbox.energyGap {
+			t.Errorf("100 W for 2 s, with a step of %v, gave %v J; a gap: %v", step, got, stream.inbox.energyGap)
+		}
+	}
+}
+
 func TestGPUReadingIsFreshAndGivenOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		inbox, notes := newGPUInbox(), reasonNotes{}

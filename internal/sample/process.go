@@ -10,11 +10,6 @@ import (
 	"loadcell/internal/record"
 )
 
-// cpuWindow is the least span behind a CPU percentage. Even a nanosecond CPU
-// clock moves only at scheduler ticks, 1 to 10 ms apart, while its process runs
-// on another core, so a shorter span would swing between 0 and several cores.
-const cpuWindow = 50 * time.Millisecond
-
 var errNoProcess = errors.New("no such process is running; check the id with ps")
 
 // tree is a system's way to follow a process and its descendants.
@@ -84,46 +79,4 @@ func (p *processSource) Read(_ context.Context, notes Notes) (record.Sample, err
 		sample.ServerCPUPct = p.cpuRate.percent(time.Now(), now.cpu)
 	}
 	return sample, nil
-}
-
-func megabytes(bytes record.Maybe[int64]) record.Number {
-	if !bytes.Known {
-		return record.Number{}
-	}
-	return record.Some(float64(bytes.Value) / (1 << 20))
-}
-
-// sinceFirst counts a running total from its first known value.
-type sinceFirst struct{ first record.Maybe[int64] }
-
-func (s *sinceFirst) of(total record.Maybe[int64]) record.Maybe[int64] {
-	if !total.Known {
-		return total
-	}
-	if !s.first.Known {
-		s.first = total
-	}
-	return record.Some(total.Value - s.first.Value)
-}
-
-// trailingRate turns running totals of CPU time into a share of one core.
-type trailingRate struct{ points []cpuPoint }
-
-type cpuPoint struct {
-	at    time.Time
-	total time.Duration
-}
-
-// percent is the use since the latest point at least cpuWindow old, and is
-// missing until there is one.
-func (r *trailingRate) percent(at time.Time, total time.Duration) record.Number {
-	r.points = append(r.points, cpuPoint{at, total})
-	for len(r.points) > 1 && at.Sub(r.points[1].at) >= cpuWindow {
-		r.points = r.points[1:]
-	}
-	span := at.Sub(r.points[0].at)
-	if span < cpuWindow {
-		return record.Number{}
-	}
-	return record.Some(math.Round(1e4*float64(total-r.points[0].total)/float64(span)) / 100)
 }

@@ -71,7 +71,8 @@ func (t *portableTree) search() error {
 				continue
 			}
 			// Windows keeps a dead parent's id, which a younger process may now have.
-			if child, err := openPortableMember(pid); err == nil && child.createdMS >= parent.createdMS {
+			// Elsewhere a child is only older after the wall clock was set back.
+			if child, err := openPortableMember(pid); err == nil && (runtime.GOOS != "windows" || child.createdMS >= parent.createdMS) {
 				t.members[pid], adopted = child, true
 			}
 			delete(parents, pid)
@@ -161,11 +162,4 @@ func (t *portableTree) readDisk(m *portableMember) error {
 	t.readBytes += advance(&m.readBytes, int64(counters.DiskReadBytes))
 	t.writeBytes += advance(&m.writeBytes, int64(counters.DiskWriteBytes))
 	return nil
-}
-
-// advance raises a counter to now, and returns by how much.
-func advance[T ~int64](counter *T, now T) T {
-	growth := max(0, now-*counter)
-	*counter += growth
-	return growth
 }

@@ -1,0 +1,104 @@
+package sample
+
+import (
+	"math"
+	"time"
+
+	"loadcell/internal/record"
+)
+
+// counterSum adds up how much a set of named counters has grown since its first
+// reading. Each is followed apart, so that one's reset cannot hide behind
+// another's growth.
+type counterSum struct {
+	last  map[string]record.Number // nil before the first reading
+	grown float64
+}
+
+// add takes a reading. The sum is missing if it has no counter, or one without a
+// value. A counter that falls was reset, and one that appears after the first
+// reading was created by its first use: both count from zero.
+func (c *counterSum) add(now map[string]record.Number) record.Number {
+	first := c.last == nil
+	if first {
+		c.last = map[string]record.Number{}
+	}
+	complete := len(now) > 0
+	for name, value := range now {
+		last, seen := c.last[name]
+		if !seen && !first {
+			last = record.Some(0.0)
+		}
+		switch {
+		case !value.Known:
+			complete, value = false, last
+		case !last.Known:
+		case value.Value < last.Value:
+			c.grown += value.Value
+		default:
+			c.grown += value.Value - last.Value
+		}
+		c.last[name] = value
+	}
+	if !complete {
+		return record.Number{}
+	}
+	return record.Some(c.grown)
+}
+
+// restart says that every counter is known to have gone back to zero.
+func (c *counterSum) restart() { clear(c.last) }
+
+// sinceFirst counts a running total from its first known value.
+type sinceFirst struct{ first record.Maybe[int64] }
+
+func (s *sinceFirst) of(total record.Maybe[int64]) record.Maybe[int64] {
+	if !total.Known {
+		return total
+	}
+	if !s.first.Known {
+		s.first = total
+	}
+	return record.Some(total.Value - s.first.Value)
+}
+
+// advance raises a counter to now, and returns by how much.
+func advance[T ~int64](counter *T, now T) T {
+	growth := max(0, now-*counter)
+	*counter += growth
+	return growth
+}
+
+// cpuWindow is the least span behind a CPU percentage. Even a nanosecond CPU
+// clock moves only at scheduler ticks, 1 to 10 ms apart, while its process runs
+// on another core, so a shorter span would swing between 0 and several cores.
+const cpuWindow = 50 * time.Millisecond
+
+// trailingRate turns running totals of CPU time into a share of one core.
+type trailingRate struct{ points []cpuPoint }
+
+type cpuPoint struct {
+	at    time.Time
+	total time.Duration
+}
+
+// percent is the use since the latest point at least cpuWindow old, and is
+// missing until there is one.
+func (r *trailingRate) percent(at time.Time, total time.Duration) record.Number {
+	r.points = append(r.points, cpuPoint{at, total})
+	for len(r.points) > 1 && at.Sub(r.points[1].at) >= cpuWindow {
+		r.points = r.points[1:]
+	}
+	span := at.Sub(r.points[0].at)
+	if span < cpuWindow {
+		return record.Number{}
+	}
+	return record.Some(math.Round(1e4*float64(total-r.points[0].total)/float64(span)) / 100)
+}
+
+func megabytes[T int64 | float64](bytes record.Maybe[T]) record.Number {
+	if !bytes.Known {
+		return record.Number{}
+	}
+	return record.Some(float64(bytes.Value) / (1 << 20))
+}
