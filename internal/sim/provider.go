@@ -4,12 +4,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 )
 
 // maxGates bounds the replies that a provider keeps at once.
@@ -19,11 +16,7 @@ const maxGates = 100_000
 // told to. A request whose prompt has the key of a Gate gets that gate's reply;
 // any other gets a short one at once.
 type Provider struct {
-	// URL is the base address, such as http://127.0.0.1:8000.
-	URL string
-
-	http    *http.Server
-	serving sync.WaitGroup
+	*listening
 
 	mu    sync.Mutex
 	gates map[string]*Gate
@@ -32,20 +25,12 @@ type Provider struct {
 // StartProvider serves a provider on addr; "127.0.0.1:0" picks a free port. It
 // takes connections once StartProvider returns, and the caller must Close it.
 func StartProvider(addr string) (*Provider, error) {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
+	p := &Provider{gates: map[string]*Gate{}}
+	var err error
+	if p.listening, err = listen(addr, p.routes()); err != nil {
 		return nil, err
 	}
-	p := &Provider{URL: "http://" + listener.Addr().String(), gates: map[string]*Gate{}}
-	p.http = &http.Server{Handler: p.routes(), ReadHeaderTimeout: time.Minute}
-	p.serving.Go(func() { _ = p.http.Serve(listener) }) // Serve retries passing errors, and returns on Close
 	return p, nil
-}
-
-// Close drops every connection. It may be called more than once.
-func (p *Provider) Close() {
-	_ = p.http.Close() // its only error is the listener's, which is closed either way
-	p.serving.Wait()
 }
 
 // Hold prepares a reply for the first request whose prompt contains key. An

@@ -47,7 +47,7 @@ type gatedReply struct {
 
 func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request) *refusal {
 	var req request
-	if no := readProviderBody(w, r, &req, false); no != nil {
+	if no := readBody(w, r, &req, false); no != nil {
 		return no
 	}
 	if len(req.Messages) == 0 {

@@ -1,10 +1,7 @@
 package sim
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 )
 
@@ -46,7 +43,7 @@ func (p *Provider) serveHold(w http.ResponseWriter, r *http.Request) *refusal {
 
 func (p *Provider) serveChunks(w http.ResponseWriter, r *http.Request) *refusal {
 	var chunks []Chunk
-	if no := readProviderBody(w, r, &chunks, true); no != nil {
+	if no := readBody(w, r, &chunks, true); no != nil {
 		return no
 	}
 	return p.control(func(g *Gate, _ *http.Request) error { return g.Send(chunks...) })(w, r)
@@ -65,24 +62,4 @@ func (p *Provider) control(act func(*Gate, *http.Request) error) func(http.Respo
 		sendJSON(w, http.StatusOK, g.State())
 		return nil
 	}
-}
-
-// readProviderBody decodes a JSON body. If strict, unknown keys are refused.
-func readProviderBody[T any](w http.ResponseWriter, r *http.Request, into *T, strict bool) *refusal {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return refuse(http.StatusRequestEntityTooLarge, "The request body is over the limit of %d MiB.", maxBodyBytes>>20)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, into)
-	}
-	if err == nil && strict {
-		decoder := json.NewDecoder(bytes.NewReader(body))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(into)
-	}
-	if err != nil {
-		return refuse(http.StatusBadRequest, "Invalid request body: %v.", err)
-	}
-	return nil
 }

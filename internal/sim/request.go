@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -80,22 +81,31 @@ type job struct {
 	fault        FaultKind
 }
 
-func (e *Engine) readRequest(w http.ResponseWriter, r *http.Request) (request, *refusal) {
-	var req request
+// readBody decodes a JSON body. If strict, unknown keys are refused.
+func readBody[T any](w http.ResponseWriter, r *http.Request, into *T, strict bool) *refusal {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return req, refuse(http.StatusRequestEntityTooLarge, "The request body is over the limit of %d MiB.", maxBodyBytes>>20)
+		return refuse(http.StatusRequestEntityTooLarge, "The request body is over the limit of %d MiB.", maxBodyBytes>>20)
 	}
 	if err == nil {
-		err = json.Unmarshal(body, &req)
+		err = json.Unmarshal(body, into)
+	}
+	if err == nil && strict {
+		decoder := json.NewDecoder(bytes.NewReader(body))
+		decoder.DisallowUnknownFields()
+		err = decoder.Decode(into)
 	}
 	if err != nil {
-		return req, refuse(http.StatusBadRequest, "Invalid request body: %v.", err)
+		return refuse(http.StatusBadRequest, "Invalid request body: %v.", err)
 	}
-	if req.Model != "" && req.Model != e.cfg.Model {
-		return req, refuse(http.StatusNotFound, "The model `%s` does not exist.", req.Model)
+	return nil
+}
+
+func (e *Engine) readRequest(w http.ResponseWriter, r *http.Request) (req request, no *refusal) {
+	if no = readBody(w, r, &req, false); no == nil && req.Model != "" && req.Model != e.cfg.Model {
+		no = refuse(http.StatusNotFound, "The model `%s` does not exist.", req.Model)
 	}
-	return req, nil
+	return req, no
 }
 
 func (e *Engine) readJob(w http.ResponseWriter, r *http.Request, api api) (job, *refusal) {

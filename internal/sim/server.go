@@ -7,14 +7,35 @@ import (
 	"time"
 )
 
-// Server is an engine that listens on a TCP address.
-type Server struct {
+// listening is a handler that is served on a TCP address.
+type listening struct {
 	// URL is the base address, such as http://127.0.0.1:8000.
 	URL string
 
-	engine  *Engine
 	http    *http.Server
 	serving sync.WaitGroup
+}
+
+func listen(addr string, handler http.Handler) (*listening, error) {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	l := &listening{URL: "http://" + listener.Addr().String(), http: &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}}
+	l.serving.Go(func() { _ = l.http.Serve(listener) }) // Serve retries passing errors, and returns on Close
+	return l, nil
+}
+
+// Close drops every connection. It may be called more than once.
+func (l *listening) Close() {
+	_ = l.http.Close() // its only error is the listener's, which is closed either way
+	l.serving.Wait()
+}
+
+// Server is an engine that listens on a TCP address.
+type Server struct {
+	*listening
+	engine *Engine
 }
 
 // Start serves a new engine on addr; "127.0.0.1:0" picks a free port. The
@@ -23,19 +44,17 @@ func Start(cfg Config, addr string) (*Server, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	listener, err := net.Listen("tcp", addr)
+	engine := New(cfg)
+	l, err := listen(addr, engine)
 	if err != nil {
+		engine.Close()
 		return nil, err
 	}
-	s := &Server{URL: "http://" + listener.Addr().String(), engine: New(cfg)}
-	s.http = &http.Server{Handler: s.engine, ReadHeaderTimeout: time.Minute}
-	s.serving.Go(func() { _ = s.http.Serve(listener) }) // Serve retries passing errors, and returns on Close
-	return s, nil
+	return &Server{l, engine}, nil
 }
 
 // Close drops every connection and stops the engine. It may be called more than once.
 func (s *Server) Close() {
-	_ = s.http.Close() // its only error is the listener's, which is closed either way
-	s.serving.Wait()
+	s.listening.Close()
 	s.engine.Close()
 }
