@@ -198,18 +198,38 @@ func (trials SearchTrials) whyNotBracketed(f *Frontier, search record.Search) st
 	case lone != nil && lone.LoneMiss() != "":
 		return lone.LoneMiss() + "; loosen --slo, or use a faster server or shorter requests"
 	case spoiled != nil && spoiled.ClientLimited:
-		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load: run `loadcell bench` on several machines at once, each at its share of the rate",
+		return fmt.Sprintf("client-limited at %g requests/s, which says nothing of the server: %s. To go higher, shard the load over more machines: --on kubernetes or --on slurm with --shards N, or `loadcell bench --shard I/N` on each and `loadcell merge`",
 			spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
 	case spoiled != nil:
 		return fmt.Sprintf("two trials in a row were invalid, the last at %g requests/s: %s", spoiled.TargetRateRPS.Value, spoiled.InvalidBecause[0])
 	case f.Lower.Value >= search.MaxRate:
 		return fmt.Sprintf("it sustains --max-rate, %g requests/s, so its limit was not found; raise --max-rate", search.MaxRate)
 	case len(trials) > 0 && trials[len(trials)-1].Record.OutOfBudget:
-		return fmt.Sprintf("the time budget of %v ran out, and %s; raise --budget, or shorten --duration", search.Budget, f.whyNotBracketed())
+		return fmt.Sprintf("the time budget of %v ran out, and %s; raise --budget, or shorten the trials with --duration and --min-requests", search.Budget, f.whyNotBracketed())
 	case !f.Lower.Known && lone != nil && f.Upper.Known && f.Upper.Value*lone.E2E.Mean.Value/1000 <= idleShare:
 		return fmt.Sprintf("no rate was sustained, down to %g requests/s, where requests hardly overlap; too many miss the SLO by themselves (%s)", f.Upper.Value, f.Binding.Value)
 	}
 	return "the search was stopped before its end: " + f.whyNotBracketed()
+}
+
+// driftRatio is how far apart two rates are, at least, that chance alone hardly ever puts in the wrong order.
+const driftRatio = 1.15
+
+// drift says so if one trial sustained a rate far above one at which another failed.
+func (f *Frontier) drift() string {
+	held, missed := 0.0, math.Inf(1)
+	for _, rate := range f.Rates {
+		if rate.votesFor() > 0 {
+			held = rate.RateRPS
+		}
+		if rate.votesFor() < rate.Trials {
+			missed = min(missed, rate.RateRPS)
+		}
+	}
+	if held < missed*driftRatio {
+		return ""
+	}
+	return fmt.Sprintf("one trial sustained %g requests/s and another failed at %g, so the server's speed probably changed during the search; look for other work on its machine, and search with a longer --duration", held, missed)
 }
 
 // brokenInvariant names an invariant that one of the search's whole trials broke, or is "".
@@ -242,11 +262,14 @@ func (s *Summary) addFrontiers(plan *record.Plan) {
 			}
 			if !f.Bracketed {
 				s.Inconclusive = append(s.Inconclusive, s.inCell(variant, w.Name, f.Unbracketed))
-			} else if f.Upper.Value > f.Lower.Value*(1+float64(w.Search.Precision))*(1+1e-9) {
+			} else if !(ladder{precision: float64(w.Search.Precision)}).areAdjacent(f.Lower.Value, f.Upper.Value) {
 				s.warn(s.inCell(variant, w.Name, "the bracket is wider than --precision"))
 			}
 			if lower := f.At(f.Lower); f.Bracketed && lower.isSplit() {
 				s.warn(s.inCell(variant, w.Name, fmt.Sprintf("%g requests/s held in only %d of %d trials, so a longer one may well miss the SLO there; plan below it, or search with a longer --duration", lower.RateRPS, lower.votesFor(), lower.Trials)))
+			}
+			if drift := f.drift(); drift != "" {
+				s.warn(s.inCell(variant, w.Name, drift))
 			}
 			if distinctGoodputs(trials.Votes()) == 1 {
 				doubts = append(doubts, identicalGoodputs(variant, w.Name))

@@ -67,3 +67,11 @@ func TestCausesFromTheClientAndTheHost(t *testing.T) {
 		}
 	}
 }
+
+func TestACauseLeavesOutWhatWasNotMeasured(t *testing.T) {
+	// A closed loop has no schedule to be late on.
+	trial := &Trial{dir: &record.TrialDir{Path: t.TempDir()}, ClientLimited: true, Client: record.Client{CPUPct: record.Some(99.0)}}
+	if err := trial.findCauses(); err != nil || len(trial.LikelyCauses) != 1 || trial.LikelyCauses[0].Text != "the client itself, using 99% of a core" {
+		t.Errorf("got %+v, %v", trial.LikelyCauses, err)
+	}
+}

@@ -139,9 +139,8 @@ func (c *Cell) describe() {
 		}
 	}
 	for _, t := range c.all {
-		if t.Role == record.RoleCold {
-			values[MetricReady] = appendKnown(values[MetricReady], t.ReadyS)
-			values[MetricColdTTFT] = appendKnown(values[MetricColdTTFT], t.Successful.TTFT.P50)
+		for name, value := range t.coldMetrics() {
+			values[name] = append(values[name], value)
 		}
 	}
 	if bracketed {

@@ -116,10 +116,9 @@ func valuesOf(rounds []roundValue) (values []float64) {
 func (c *Cell) byRound(name string) (values []roundValue) {
 	if name == MetricReady || name == MetricColdTTFT {
 		for _, t := range c.all {
-			value := map[string]record.Number{MetricReady: t.ReadyS, MetricColdTTFT: t.Successful.TTFT.P50}[name]
-			if t.Role == record.RoleCold && value.Known {
+			if value, ok := t.coldMetrics()[name]; ok {
 				// A round's last start is the one before its measured trial.
-				values = append(slices.DeleteFunc(values, func(v roundValue) bool { return v.trial.Round == t.Round }), roundValue{t, value.Value})
+				values = append(slices.DeleteFunc(values, func(v roundValue) bool { return v.trial.Round == t.Round }), roundValue{t, value})
 			}
 		}
 		return values

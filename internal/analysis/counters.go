@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -22,16 +22,25 @@ type Counters struct {
 	Texts   map[string]string
 }
 
-// NewCounters returns an empty set.
-func NewCounters() *Counters {
+func newCounters() *Counters {
 	return &Counters{Numbers: Metrics{}, Series: map[string][]float64{}, Texts: map[string]string{}}
+}
+
+// ReadCounters reads the counter files of a directory.
+func ReadCounters(dir string, patterns []string) (*Counters, error) {
+	counters := newCounters()
+	names, err := FindFiles(dir, patterns)
+	for i := 0; err == nil && i < len(names); i++ {
+		err = counters.readFile(filepath.Join(dir, names[i]))
+	}
+	return counters, err
 }
 
 var counterLine = regexp.MustCompile(`^([A-Za-z_][\w.-]*)\s*=(.*)$`)
 
-// Read adds a file of key=value lines, or a JSON object. A key's last value
+// readFile adds a file of key=value lines, or a JSON object. A key's last value
 // counts, and a line that is not key=value is the program's other output.
-func (c *Counters) Read(path string) error {
+func (c *Counters) readFile(path string) error {
 	data, err := record.ReadText(path, 4*record.MaxLineBytes)
 	if err != nil {
 		return err
@@ -108,7 +117,7 @@ func (c *Counters) readJSON(d *jx.Decoder, name string) (err error) {
 	case jx.Bool:
 		var flag bool
 		flag, err = d.Bool()
-		c.Numbers[name] = map[bool]float64{true: 1}[flag]
+		c.Numbers[name] = indicator(flag)
 	case jx.String:
 		text, err := d.Str()
 		if c.readValue(name, text) != nil {
@@ -131,18 +140,4 @@ func (c *Counters) readJSON(d *jx.Decoder, name string) (err error) {
 		return d.Skip()
 	}
 	return err
-}
-
-// addSeries adds the metrics of a series, such as name.p95. An empty one has a count and a sum, and no more.
-func (m Metrics) addSeries(name string, values []float64) {
-	sum := 0.0
-	for _, value := range values {
-		sum += value
-	}
-	m[name+".count"] = float64(len(values))
-	m.set(name+".sum", record.Some(sum))
-	s := Describe(slices.Clone(values))
-	for part, value := range map[string]record.Number{"min": s.Min, "mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max} {
-		m.set(name+"."+part, value)
-	}
 }

@@ -18,8 +18,8 @@ func FuzzCounters(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		counters := NewCounters()
-		if err := counters.Read(path); err != nil {
+		counters := newCounters()
+		if err := counters.readFile(path); err != nil {
 			if !strings.Contains(err.Error(), path) {
 				t.Errorf("%q does not name the file", err)
 			}

@@ -13,8 +13,8 @@ func TestJSONArrayIsASeriesWhenEveryItemIsANumber(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	counters, want := NewCounters(), map[string][]float64{"bare": {1.5, 20}, "quoted": {1.5, 2}, "empty": {}}
-	if err := counters.Read(path); err != nil || !reflect.DeepEqual(counters.Series, want) {
+	counters, want := newCounters(), map[string][]float64{"bare": {1.5, 20}, "quoted": {1.5, 2}, "empty": {}}
+	if err := counters.readFile(path); err != nil || !reflect.DeepEqual(counters.Series, want) {
 		t.Errorf("got %v, %v; want %v", counters.Series, err, want)
 	}
 }

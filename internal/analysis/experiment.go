@@ -40,13 +40,13 @@ func (s *Summary) cellsOf(w record.Workload) (cells []*Cell) {
 		c := newCell(s.plan, v, w, trials)
 		for _, t := range trials {
 			t.collectMetrics()
-			if t.Role == record.RoleMeasure || t.Role.IsSearch() {
+			if t.Role.IsMeasured() {
 				t.Derived = s.derive(t.subject(c.Labels), false)
 			}
 		}
 		c.frontier = s.Frontiers[w.Name][v.Name]
 		c.describe()
-		if c.frontier == nil && (s.plan.Rounds > 0 || s.plan.NotInterleaved) {
+		if c.frontier == nil && s.plan.HasRounds() {
 			s.judgeCell(c)
 		} else if c.Failure != "" {
 			s.Unmeasured = append(s.Unmeasured, s.inCell(v.Name, w.Name, c.Failure))
@@ -96,10 +96,9 @@ func (s *Summary) compareWithBaseline(w record.Workload, cells []*Cell) (subject
 		for name, value := range s.derive(of, true) {
 			c.spreads[name] = Spread{Median: value, N: c.CountedN}
 		}
-		for _, o := range c.Observed {
-			c.show(map[bool][]string{true: {o.Name}, false: {o.Name + ".p50", o.Name + ".p95"}}[o.Kind == record.Check])
-		}
-		if c.show(names); c.medians.Number(MetricReady).Known {
+		c.show(c.Observed.shown())
+		c.show(names)
+		if c.medians.Number(MetricReady).Known {
 			c.show([]string{"sys_used_delta_mb", MetricReady, MetricColdTTFT})
 		}
 		subjects = append(subjects, of)

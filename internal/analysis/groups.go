@@ -11,11 +11,12 @@ import (
 // rampSteps is how many parts a ramp's window is told in.
 const rampSteps = 5
 
-// Groups are a trial's figures by class, by turn and by step of a ramp, where it has those.
+// Groups are a trial's figures by class, by turn, by step of a ramp and by URL, where it has those.
 type Groups struct {
 	Classes []*Group `json:"classes,omitempty"`
 	Turns   []*Group `json:"turns,omitempty"`
 	Ramp    []*Group `json:"ramp,omitempty"`
+	URLs    []*Group `json:"urls,omitempty"`
 }
 
 // Group is a part of a cohort. Its latency is that of its successful requests.
@@ -39,6 +40,9 @@ type Group struct {
 func (g *Groups) add(r *record.Request, l Latency, passed bool, rules *Rules) {
 	if r.Class != "" {
 		groupOf(&g.Classes, 0, r.Class).add(r, l, passed)
+	}
+	if r.URL != "" {
+		groupOf(&g.URLs, 0, r.URL).add(r, l, passed)
 	}
 	if r.Turn.Known {
 		groupOf(&g.Turns, r.Turn.Value, fmt.Sprint("turn ", r.Turn.Value+1)).add(r, l, passed)
@@ -75,7 +79,7 @@ func (g *Group) add(r *record.Request, l Latency, passed bool) {
 }
 
 func (g *Groups) describe() {
-	for _, group := range slices.Concat(g.Classes, g.Turns, g.Ramp) {
+	for _, group := range slices.Concat(g.Classes, g.Turns, g.Ramp, g.URLs) {
 		*group = Group{
 			Name: group.Name, CohortN: group.CohortN, SuccessN: group.SuccessN, PassN: group.PassN,
 			PassRate: record.Some(float64(group.PassN) / float64(group.CohortN)),

@@ -91,13 +91,16 @@ func (j Judge) Loosest() record.SLO {
 // arrivalOf is when a request was sent, or would have been but for a concurrency cap.
 func arrivalOf(r *record.Request) float64 { return r.AdmittedS - r.QueuedS }
 
+// promptLength is the server's count of a prompt, or else the length that it was written to.
+func promptLength(r *record.Request) int { return r.InputTokens.Or(r.RequestedInputTokens.Value) }
+
 // Reasons appends why a request misses the SLO. With none, it passes.
 func (j Judge) Reasons(reasons []string, r *record.Request, l Latency) []string {
 	if !r.Success {
 		reasons = append(reasons, string(r.ErrorKind.Or(ReasonFailed)))
 	}
 	j.SLO = j.sloOf(r.Class)
-	input := r.InputTokens.Or(r.RequestedInputTokens.Value)
+	input := promptLength(r)
 	if limit, ok := j.SLO.TTFT.Milliseconds(input); ok {
 		if !l.TTFT.Known {
 			reasons = append(reasons, ReasonTTFTMissing)

@@ -32,6 +32,20 @@ func (m Metrics) set(name string, value record.Number) {
 	}
 }
 
+// addSeries adds the metrics of a series, such as name.p95. An empty one has a count and a sum, and no more.
+func (m Metrics) addSeries(name string, values []float64) {
+	sum := 0.0
+	for _, value := range values {
+		sum += value
+	}
+	m[name+".count"] = float64(len(values))
+	m.set(name+".sum", record.Some(sum))
+	s := Describe(slices.Clone(values))
+	for part, value := range map[string]record.Number{"min": s.Min, "mean": s.Mean, "p50": s.P50, "p90": s.P90, "p95": s.P95, "p99": s.P99, "max": s.Max} {
+		m.set(name+"."+part, value)
+	}
+}
+
 // The metrics that are not a key of a trial's summary.
 const (
 	MetricErrorRate = "error_rate"
@@ -55,7 +69,7 @@ func eachFigure[T any](value T, visit func(name string, figure record.Number)) {
 			return err
 		case jx.Bool:
 			flag, err := d.Bool()
-			visit(path, record.Some(map[bool]float64{true: 1}[flag]))
+			visit(path, record.Some(indicator(flag)))
 			return err
 		case jx.Null:
 			visit(path, record.Number{})
@@ -92,6 +106,16 @@ func (t *Trial) collectMetrics() {
 	maps.Copy(t.metrics, t.Figures)
 }
 
+// coldMetrics are those of a server's start, which only a cold trial has.
+func (t *Trial) coldMetrics() Metrics {
+	m := Metrics{}
+	if t.Role == record.RoleCold {
+		m.set(MetricReady, t.ReadyS)
+		m.set(MetricColdTTFT, t.Successful.TTFT.P50)
+	}
+	return m
+}
+
 // Metric returns any of the trial's metrics by name, once its run has been summarised.
 func (t *Trial) Metric(name string) record.Number { return t.metrics.Number(name) }
 
@@ -111,8 +135,8 @@ func unique(lists ...[]string) (names []string) {
 	return names
 }
 
-// MetricNames lists the metrics that a workload of requests can have.
-func MetricNames() []string {
+// metricNames lists the metrics that a workload of requests can have.
+func metricNames() []string {
 	names := append([]string{MetricReady, MetricColdTTFT, MetricCapacity}, commandFigures...)
 	add := func(name string, _ record.Number) { names = append(names, name) }
 	(&Trial{Score: Score{Detail: &Detail{}}}).eachMetric(add)
@@ -132,16 +156,26 @@ func (s *Summary) higherIsBetter(name string) bool {
 	if i := slices.IndexFunc(s.plan.Derive, func(f record.Formula) bool { return f.Name == name }); i >= 0 {
 		return s.plan.Derive[i].HigherIsBetter
 	}
-	if name == "sys_available_min_mb" || name == "prefix_hit_rate" || strings.HasPrefix(name, "pass_") || strings.HasSuffix(name, ".pass_rate") {
-		return true
-	}
-	base, _, _ := strings.Cut(name, ".")
-	return strings.HasSuffix(base, "_per_s") || strings.HasSuffix(base, "_rps") || slices.Contains([]string{"success_n", "sustained", "feasible", "valid"}, base)
+	// Any part of the path may tell: resources.prefix_hit_rate, decode_tokens_per_s.p50, or a program's timings.tokens_per_s.
+	return strings.HasPrefix(name, "pass_") || slices.ContainsFunc(strings.Split(name, "."), func(part string) bool {
+		return strings.HasSuffix(part, "_per_s") || strings.HasSuffix(part, "_rps") || slices.Contains(gains, part)
+	})
 }
+
+// gains are the metrics, besides rates, of which more is better.
+var gains = []string{"pass_rate", "success_n", "sustained", "feasible", "valid", "sys_available_min_mb", "prefix_hit_rate"}
 
 func isLatency(name string) bool { return strings.Contains(name, "_ms.") }
 
 // setByOfferedRate reports whether, under a fixed rate that the server keeps up with, a metric is that rate.
 func setByOfferedRate(name string) bool {
 	return name == "output_tokens_per_s" || name == "request_throughput_rps" || name == "achieved_offered_rps"
+}
+
+// indicator is a flag as a figure.
+func indicator(on bool) float64 {
+	if on {
+		return 1
+	}
+	return 0
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"loadcell/internal/paired"
 	"loadcell/internal/record"
@@ -42,16 +41,6 @@ func (s *Summary) compareWithReference(w record.Workload, cells []*Cell) (subjec
 	return subjects, nil
 }
 
-// subject returns a trial as formulas see it.
-func (t *Trial) subject(cellLabels map[string]string) subject {
-	labels := maps.Clone(cellLabels)
-	if t.counters != nil {
-		maps.Copy(labels, t.counters.Texts)
-	}
-	maps.Copy(labels, t.Labels)
-	return subject{variant: t.Variant, workload: t.Workload, trial: t.Name, label: t.Name, labels: labels, metrics: t.metrics}
-}
-
 // compareSingly gives bare ratios: with one trial a side, nothing is known of their noise.
 func (s *Summary) compareSingly(reference, t *Trial, names []string) (*Comparison, error) {
 	c := &Comparison{Workload: t.Workload, Variant: t.Variant, Baseline: reference.Name, Trial: t.Name, BareRatio: true, Metrics: map[string]*MetricRatio{}}
@@ -73,21 +62,4 @@ func (s *Summary) compareSingly(reference, t *Trial, names []string) (*Compariso
 	var err error
 	c.Identity, err = compareArtifacts(reference, t)
 	return c, err
-}
-
-// artifactGate fails a run in which any artifact differs from its reference's.
-func (s *Summary) artifactGate() (gate Gate, applies bool) {
-	var differing []string
-	compared := 0
-	for _, c := range s.Comparisons {
-		if c.BareRatio && c.Identical.Known {
-			if compared++; !c.Identical.Value {
-				differing = append(differing, c.Trial+": "+c.Note)
-			}
-		}
-	}
-	if len(differing) > 0 {
-		return Gate{Name: "artifacts", Verdict: Fail, Detail: strings.Join(differing, "; ")}, true
-	}
-	return Gate{Name: "artifacts", Verdict: Pass, Detail: fmt.Sprintf("those of all %d other trials match their reference's", compared)}, compared > 0
 }

@@ -29,11 +29,7 @@ func (t *Trial) addResources(timeline *Timeline) {
 		t.warn("the machine was on battery, which often slows it; plug it in")
 	}
 	if r := t.Resources; r.MemPressureMax != record.PressureNormal {
-		swap := ""
-		if r.SwapDeltaMB.Known {
-			swap = fmt.Sprintf(", and swap moved by %.0f MB", r.SwapDeltaMB.Value)
-		}
-		t.warn("memory pressure reached %s%s; the model may not fit", r.MemPressureMax, swap)
+		t.warn("memory pressure reached %s%s; the model may not fit", r.MemPressureMax, clause(", and swap moved by %.0f MB", r.SwapDeltaMB))
 	}
 }
 

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"slices"
 
 	"loadcell/internal/record"
@@ -20,13 +19,24 @@ type Row struct {
 	Resources Resources
 }
 
-// EachRow calls visit with every request of a trial, in the order of its file.
-// The row is only valid during the call.
-func EachRow(dir *record.TrialDir, slo record.SLO, visit func(*Row)) error {
+// EachJudged calls visit with every request of a trial, in the order of its file.
+// The row has no Resources, and is only valid during the call.
+func EachJudged(dir *record.TrialDir, slo record.SLO, visit func(*Row)) error {
 	rules, err := RulesOf(dir, slo)
 	if err != nil {
 		return err
 	}
+	scorer, row := NewScorer(rules), Row{Trial: dir}
+	_, err = EachRequest(dir, func(r *record.Request) {
+		row.Request, row.Latency, row.Measured = r, LatencyOf(r), scorer.InCohort(r)
+		row.Reasons = scorer.judge.Reasons(row.Reasons[:0], r, row.Latency)
+		visit(&row)
+	})
+	return err
+}
+
+// EachRow is EachJudged with each request joined to its samples.
+func EachRow(dir *record.TrialDir, slo record.SLO, visit func(*Row)) error {
 	timeline, err := LoadTimeline(dir)
 	if err != nil {
 		return err
@@ -36,20 +46,16 @@ func EachRow(dir *record.TrialDir, slo record.SLO, visit func(*Row)) error {
 	if err != nil {
 		return err
 	}
-	scorer := NewScorer(rules)
-	row := Row{Trial: dir}
-	_, err = EachRequest(dir, func(r *record.Request) {
-		row.Request, row.Latency, row.Measured = r, LatencyOf(r), scorer.InCohort(r)
-		row.Reasons = scorer.judge.Reasons(row.Reasons[:0], r, row.Latency)
+	return EachJudged(dir, slo, func(row *Row) {
+		r := row.Request
 		row.Resources = timeline.Join(r.AdmittedS, r.CompletedS)
 		if all, _ := energy.growth(r.AdmittedS, r.CompletedS); all > 0 {
 			own, _ := shares.growth(r.AdmittedS, r.CompletedS)
 			row.Resources.EnergyJ.Value *= own / all
 		}
 		row.Resources.JoulesPerToken = ratio(row.Resources.EnergyJ, record.Some(float64(r.ActualOutputTokens.Value)))
-		visit(&row)
+		visit(row)
 	})
-	return err
 }
 
 // shareOut returns a counter that grows by each moment's energy divided among
@@ -62,7 +68,7 @@ func shareOut(energy Column, dir *record.TrialDir) (Column, error) {
 	_, err := EachRequest(dir, func(r *record.Request) {
 		changes = append(changes, Point{r.AdmittedS, 1}, Point{r.CompletedS, -1})
 	})
-	slices.SortFunc(changes, func(a, b Point) int { return cmp.Compare(a.TimeS, b.TimeS) })
+	slices.SortFunc(changes, ByTime)
 	inFlight, share := 0.0, 0.0
 	for i, change := range changes {
 		if inFlight > 0 {

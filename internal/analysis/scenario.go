@@ -42,6 +42,18 @@ func (all observations) metrics() Metrics {
 	return m
 }
 
+// shown names the metrics that stand for each in a summary.
+func (all observations) shown() (names []string) {
+	for _, o := range all {
+		if o.Kind == record.Check {
+			names = append(names, o.Name)
+		} else {
+			names = append(names, o.Name+".p50", o.Name+".p95")
+		}
+	}
+	return names
+}
+
 func (t *Trial) judgeScenario() error {
 	err := eachIfPresent(t.dir.File(record.ObservationsFile), func(o *record.Observation) { t.observed.add(o.Name, o.Kind, o.Detail, o.Value) })
 	t.Figures = t.observed.metrics()

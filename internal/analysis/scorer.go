@@ -35,6 +35,8 @@ type Rules struct {
 	Conversations bool
 	// Untimed requests have no send times. All count, over WindowS if that is known.
 	Untimed bool
+	// Part is for one shard of several. The offered rate is judged when they are merged.
+	Part bool
 	// CutsAt is the length to which the server is known to cut prompts, or 0.
 	CutsAt int
 	// Until, when set, leaves out requests sent from then on.
@@ -226,7 +228,7 @@ func describeWithFailures(successes, failures []float64) (successful, all Series
 func (s *Scorer) offeredRateValid(score *Score) bool {
 	var got, want float64
 	switch {
-	case !s.rules.TargetRateRPS.Known, s.rules.Untimed:
+	case !s.rules.TargetRateRPS.Known, s.rules.Untimed, s.rules.Part:
 		return true
 	case s.rules.Bare:
 		got, want = score.AchievedOfferedRPS.Value, s.rules.TargetRateRPS.Value

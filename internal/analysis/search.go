@@ -1,9 +1,9 @@
 package analysis
 
 import (
+	"iter"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"loadcell/internal/record"
@@ -15,6 +15,10 @@ const (
 	// Until there is a bracket, each step is the square of the last, from
 	// firstStep up to these. Overload costs more time than underload.
 	firstStep, longestStepUp, longestStepDown = 1.1, 2.0, 4.0
+	// mostBoundaryTrials ends the repeats of a lower end whose trials keep disagreeing.
+	mostBoundaryTrials = 9
+	// longestS is beyond any budget, and well inside a Duration.
+	longestS = 1e9
 	// Below idleShare of one request at a time, requests hardly ever overlap.
 	idleShare = 0.1
 	// A trial lasts at least windowE2Es and, unless told, warms up for warmupE2Es of a lone request.
@@ -35,67 +39,66 @@ func (s Searcher) Next(votes []Vote) (rate float64, role record.Role, more bool)
 	f := FrontierOf(votes)
 	lower, upper := f.At(f.Lower), f.At(f.Upper)
 	// A split vote is settled before anything is built on it.
-	if i := slices.IndexFunc(f.Rates, func(r Rate) bool { return 2*r.votesFor() == r.Trials }); i >= 0 {
+	if i := slices.IndexFunc(f.Rates, func(r Rate) bool { return r.lead() == 0 }); i >= 0 {
 		return f.Rates[i].RateRPS, record.RoleBoundary, true
 	}
+	rungs := ladder{top: s.MaxRate, precision: float64(s.Precision)}
 	switch {
 	case len(votes) == 0:
-		return s.tidy(firstShare * s.EstimateRPS), record.RoleAnchor, true
+		return rungs.nearest(firstShare*s.EstimateRPS, 0, math.Inf(1)), record.RoleAnchor, true
 	case !f.Upper.Known && lower.RateRPS < s.MaxRate:
-		return s.tidy(lower.RateRPS * s.step(f, lower, longestStepUp)), record.RoleAnchor, true
+		return rungs.nearest(lower.RateRPS*step(slices.Backward(f.Rates), longestStepUp), lower.RateRPS, math.Inf(1)), record.RoleAnchor, true
 	case !f.Lower.Known && upper.RateRPS*s.LoneE2E > idleShare:
-		return s.tidy(upper.RateRPS / s.step(f, upper, longestStepDown)), record.RoleAnchor, true
+		return rungs.nearest(upper.RateRPS/step(slices.All(f.Rates), longestStepDown), 0, upper.RateRPS), record.RoleAnchor, true
 	case !f.Lower.Known:
 		return 0, "", false
 	case !f.Upper.Known:
 		return lower.RateRPS, record.RoleBoundary, lower.Trials < boundaryTrials
-	case upper.RateRPS > lower.RateRPS*(1+float64(s.Precision)):
-		return s.tidy(s.between(lower, upper)), record.RoleAnchor, true
-	case upper.Trials < lower.Trials && upper.Trials < boundaryTrials, lower.Trials >= boundaryTrials:
+	case !rungs.areAdjacent(lower.RateRPS, upper.RateRPS):
+		return rungs.nearest(between(lower, upper), lower.RateRPS, upper.RateRPS), record.RoleAnchor, true
+	case upper.Trials < lower.Trials && upper.Trials < boundaryTrials, lower.isSettled():
 		return upper.RateRPS, record.RoleBoundary, upper.Trials < boundaryTrials
 	}
 	return lower.RateRPS, record.RoleBoundary, true
 }
 
-// closest is the least step that leaves a bracket within the precision, after rounding.
-func (s Searcher) closest() float64 { return 1 + 0.9*float64(s.Precision) }
+// lead is by how many the votes for a rate outnumber those against.
+func (r *Rate) lead() int { return 2*r.votesFor() - r.Trials }
 
 func (r *Rate) isSplit() bool { return r.votesFor() > 0 && r.votesFor() < r.Trials }
 
+// isSettled reports whether an accepted rate has had trials enough to be the lower
+// end. People plan on that end, so a miss there takes two more trials to outweigh.
+func (r *Rate) isSettled() bool { return r.lead() >= boundaryTrials || r.Trials >= mostBoundaryTrials }
+
 // step is how far to go from the edge, when all rates so far lie on one side.
-func (s Searcher) step(f *Frontier, edge *Rate, longest float64) float64 {
-	if edge.isSplit() {
-		return s.closest()
+// It grows with the rates, from the edge inwards, whose trials all agreed.
+func step(fromEdge iter.Seq2[int, Rate], longest float64) float64 {
+	size := 1.0
+	for _, rate := range fromEdge {
+		if rate.isSplit() {
+			break
+		}
+		size = min(max(size*size, firstStep), longest)
 	}
-	return min(math.Pow(firstStep, math.Exp2(float64(len(f.Rates)-1))), longest)
+	return size
 }
 
 // between halves the bracket, unless a split vote shows which end the limit is near.
-func (s Searcher) between(lower, upper *Rate) float64 {
-	middle := math.Sqrt(lower.RateRPS * upper.RateRPS)
+func between(lower, upper *Rate) float64 {
 	switch {
 	case upper.isSplit():
-		return max(middle, upper.RateRPS/s.closest())
+		return upper.RateRPS
 	case lower.isSplit():
-		return min(middle, lower.RateRPS*s.closest())
+		return lower.RateRPS
 	}
-	return middle
-}
-
-// tidy rounds a rate to the digits that the precision needs.
-func (s Searcher) tidy(rate float64) float64 {
-	digits := 3
-	if s.Precision < 0.05 {
-		digits = 4
-	}
-	rate, _ = strconv.ParseFloat(strconv.FormatFloat(rate, 'g', digits, 64), 64)
-	return min(rate, s.MaxRate)
+	return math.Sqrt(lower.RateRPS * upper.RateRPS)
 }
 
 // Trial returns the workload of a trial at that rate, long enough to be judged.
 func (s Searcher) Trial(w record.Workload, rate float64) record.Workload {
 	atLeast := func(d record.Duration, seconds float64) record.Duration {
-		return max(d, record.Duration(math.Ceil(seconds*1000))*record.Duration(time.Millisecond))
+		return max(d, record.Duration(math.Ceil(min(seconds, longestS)*1000))*record.Duration(time.Millisecond))
 	}
 	w.Rate = rate
 	w.Duration = atLeast(w.Duration, max(float64(s.MinRequests)/rate, windowE2Es*s.LoneE2E))

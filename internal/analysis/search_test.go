@@ -80,7 +80,7 @@ func plainBisection(s virtualServer, slo record.SLO, random *rand.Rand) (seconds
 
 func TestSearchFindsTheLongRunAnswer(t *testing.T) {
 	t.Parallel()
-	var right int
+	var right, heldLonger, heldBelow int
 	var trialCounts, timeShares []float64
 	for seed := range uint64(*searches) {
 		random := rand.New(rand.NewPCG(seed, 1))
@@ -88,8 +88,14 @@ func TestSearchFindsTheLongRunAnswer(t *testing.T) {
 		slo := randomSLO(s, random)
 		f, trials, seconds := virtualSearch(s, slo, random)
 		trialCounts, timeShares = append(trialCounts, float64(trials)), append(timeShares, seconds/plainBisection(s, slo, random))
-		if !f.Bracketed || f.Upper.Value > 1.05*f.Lower.Value {
+		if !f.Bracketed || f.Upper.Value > 1.05*f.Lower.Value*(1+1e-9) {
 			t.Fatalf("seed %d: no bracket within 5%%: %+v", seed, f)
+		}
+		if held, _ := s.trial(f.Lower.Value, 3, slo, true, random); held {
+			heldLonger++
+		}
+		if held, _ := s.trial(f.Lower.Value*0.95, 3, slo, true, random); held {
+			heldBelow++
 		}
 		// Both ends are within 10% of the long trials' answer exactly when that lies between these two rates.
 		s.speedCV = 0
@@ -104,6 +110,7 @@ func TestSearchFindsTheLongRunAnswer(t *testing.T) {
 	trials := Describe(trialCounts)
 	t.Logf("%d of %d within 10%%; trials: median %g, p95 %g; server time against plain bisection: median %.2f",
 		right, *searches, trials.P50.Value, trials.P95.Value, Describe(timeShares).P50.Value)
+	t.Logf("a trial three times as long held at the lower end in %d, and 5%% below it in %d", heldLonger, heldBelow)
 	if right*10 < *searches*9 || trials.P50.Value > 16 {
 		t.Error("want at least 90% within 10%, with a median of at most 16 trials")
 	}
@@ -163,8 +170,47 @@ func TestSearchEndsBracketedUnderNoisyVotes(t *testing.T) {
 				t.Fatal("the search does not end")
 			}
 		}
-		if f := FrontierOf(votes); !f.Bracketed || f.Upper.Value > f.Lower.Value*(1+float64(searcher.Precision)) || f.Lower.Value > 1.1*limit || f.Upper.Value < 0.9*limit {
+		if f := FrontierOf(votes); !f.Bracketed || f.Upper.Value > f.Lower.Value*(1+float64(searcher.Precision))*(1+1e-9) || f.Lower.Value > 1.1*limit || f.Upper.Value < 0.9*limit {
 			t.Fatalf("limit %g, frontier %+v", limit, f)
+		}
+	})
+}
+
+func TestAMissAtTheLowerEndTakesMoreTrialsToOutweigh(t *testing.T) {
+	searcher := Searcher{Search: defaultSearch, LoneE2E: 1}
+	for lowerVotes, wantMore := range map[string]bool{"+++": false, "++-": true, "++-+": true, "++-++": false, "++-+-+-+-": false} {
+		votes := []Vote{{RateRPS: 21}, {RateRPS: 21}, {RateRPS: 21}}
+		for _, vote := range lowerVotes {
+			votes = append(votes, Vote{RateRPS: 20, For: vote == '+'})
+		}
+		if rate, _, more := searcher.Next(votes); more != wantMore || (more && rate != 20) {
+			t.Errorf("after %s at 20/s: more is %v, at %g; want %v", lowerVotes, more, rate, wantMore)
+		}
+	}
+}
+
+func TestAServerThatSlowsDownIsFollowedInSmallStepsAndNamed(t *testing.T) {
+	for slowed, wantDrift := range map[float64]bool{76: false, 55: true} {
+		searcher := Searcher{Search: defaultSearch, LoneE2E: 0.02, EstimateRPS: 70}
+		var votes []Vote
+		for rate, _, more := searcher.Next(nil); more; rate, _, more = searcher.Next(votes) {
+			if rate < 0.8*slowed {
+				t.Fatalf("tried %g/s, far below any limit, after %+v", rate, votes)
+			}
+			votes = append(votes, Vote{RateRPS: rate, For: rate <= slowed || (len(votes) < 4 && rate <= 78)})
+		}
+		if f := FrontierOf(votes); !f.Bracketed || f.Lower.Value > slowed || f.Upper.Value <= slowed || (f.drift() != "") != wantDrift {
+			t.Errorf("slowed to %g/s: %+v, drift %q", slowed, f, f.drift())
+		}
+	}
+}
+
+func TestABracketIsAsWideAsThePrecisionAllows(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rungs := ladder{top: rapid.Float64Range(0.1, 1e6).Draw(t, "top"), precision: rapid.Float64Range(0.005, 1).Draw(t, "precision")}
+		upper := rungs.nearest(rapid.Float64Range(0.001, 1e6).Draw(t, "rate"), 0, math.Inf(1))
+		if lower := rungs.below(upper); !rungs.areAdjacent(lower, upper) || upper/lower < 1+0.7*rungs.precision {
+			t.Fatalf("%g and %g are neighbours", lower, upper)
 		}
 	})
 }

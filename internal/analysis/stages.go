@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
 	"loadcell/internal/record"
@@ -161,17 +160,4 @@ func (t *Timeline) lastTime() (last float64) {
 		last = max(last, mark.TimeS)
 	}
 	return last
-}
-
-// stageGates fails a run for each stage that failed.
-func stageGates(t *Trial) (gates []Gate) {
-	for _, stage := range t.Stages {
-		if stage.Failure != "" && t.Status != record.Interrupted {
-			gates = append(gates, Gate{
-				Name: "stage " + stage.Name, Verdict: Fail,
-				Detail: fmt.Sprintf("at %.2f s, %s", stage.EndS, stage.Failure),
-			})
-		}
-	}
-	return gates
 }

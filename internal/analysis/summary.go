@@ -45,7 +45,9 @@ type Summary struct {
 	Cells       []*Cell                         `json:"cells"`
 	Trials      []*Trial                        `json:"trials"`
 
-	plan   *record.Plan
+	plan *record.Plan
+	// isPart says that the run is one shard of several, which has no verdict of its own.
+	isPart bool
 	byCell map[[2]string][]*Trial
 }
 
@@ -82,6 +84,10 @@ func Summarize(dir *record.Dir, options Options) (*Summary, error) {
 		Warnings: append([]string{}, plan.Notes...), Inconclusive: []string{}, Unmeasured: []string{},
 		Gates: []Gate{}, Comparisons: []*Comparison{}, Frontiers: map[string]map[string]*Frontier{}, Cells: []*Cell{}, Trials: []*Trial{},
 		plan: plan, byCell: map[[2]string][]*Trial{},
+	}
+	if shard := dir.Run.Shard; shard.IsPart() {
+		plan.Gates, s.isPart = nil, true
+		s.Warnings = append(s.Warnings, fmt.Sprintf("these figures are of shard %v alone; `loadcell merge` joins the shards, and judges the SLO and gates", shard))
 	}
 	for _, w := range plan.Workloads {
 		if w.Data != nil {
@@ -150,17 +156,18 @@ func (s *Summary) inCell(variant, workload, message string) string {
 
 // judgeTrial takes in a trial's warnings and, where it stands alone, its verdict.
 func (s *Summary) judgeTrial(t *Trial) {
-	if t.Role == record.RoleMeasure || t.Role.IsSearch() {
+	if t.Role.IsMeasured() {
 		for _, warning := range t.Warnings {
 			s.warn(s.inCell(t.Variant, t.Workload, warning))
 		}
 	}
-	if t.Role != record.RoleMeasure || s.plan.Rounds > 0 || s.plan.NotInterleaved {
+	if t.Role != record.RoleMeasure || s.plan.HasRounds() {
 		return
 	}
 	hasSLO, failed := !s.plan.Workload(t.Workload).SLO.IsZero() || len(t.Record.ClassSLOs) > 0, t.CohortN-t.SuccessN
 	switch {
 	case t.Status == record.Failed: // its cell says so
+	case s.isPart && t.Status == record.Complete && t.CohortN == 0: // a short schedule may leave it none
 	case failed > 0 && t.SuccessN == 0:
 		s.Unmeasured = append(s.Unmeasured, "no request succeeded: "+t.Failures[0].String())
 		if t.TargetExit != nil {
@@ -172,7 +179,7 @@ func (s *Summary) judgeTrial(t *Trial) {
 		s.Inconclusive = append(s.Inconclusive, fmt.Sprintf("%d of %d requests failed, so the figures describe only the lucky ones: %s", failed, t.CohortN, t.Failures[0]))
 	}
 	s.Gates = append(s.Gates, stageGates(t)...)
-	if hasSLO && t.Record.Kind == record.KindRequests {
+	if hasSLO && !s.isPart && t.Record.Kind == record.KindRequests {
 		s.Gates = append(s.Gates, sloGate(t))
 	}
 }

@@ -54,12 +54,7 @@ const (
 var pressures = []record.Pressure{record.PressureNormal, record.PressureWarn, record.PressureCritical}
 
 func readingsOf(s *record.Sample) [readingCount]record.Number {
-	state := func(on, known bool) record.Number {
-		if on {
-			return record.Some(1.0)
-		}
-		return record.Number{Known: known}
-	}
+	state := func(on, known bool) record.Number { return record.Number{Value: indicator(on), Known: known} }
 	pressure := slices.Index(pressures, s.MemPressure)
 	return [...]record.Number{
 		RSS: s.ServerRSSMB, RSSAnon: s.ServerRSSAnonMB, RSSFile: s.ServerRSSFileMB, CPUPct: s.ServerCPUPct,
@@ -80,6 +75,9 @@ func readingsOf(s *record.Sample) [readingCount]record.Number {
 
 // Point is a reading's value at a time.
 type Point struct{ TimeS, Value float64 }
+
+// ByTime orders points from the earliest.
+func ByTime(a, b Point) int { return cmp.Compare(a.TimeS, b.TimeS) }
 
 // Column is one reading over time, in order.
 type Column []Point
@@ -195,7 +193,7 @@ func (s *source) add(sample *record.Sample) {
 func (s *source) order() {
 	slices.Sort(s.times)
 	for reading, column := range s.columns {
-		slices.SortStableFunc(column, func(a, b Point) int { return cmp.Compare(a.TimeS, b.TimeS) })
+		slices.SortStableFunc(column, ByTime)
 		if Reading(reading) >= CPUTime {
 			column.undoResets()
 		}

@@ -32,6 +32,12 @@ type Trial struct {
 	TargetExit  *TargetExit `json:"target_exit,omitempty"`
 	Stages      []Stage     `json:"stages,omitempty"`
 
+	// Shard is set in one shard's own run; Shards and ClockSkew in a trial that shards made together.
+	Shard     record.Shard  `json:"shard,omitzero"`
+	LateS     record.Number `json:"late_s,omitzero"`
+	Shards    []record.Part `json:"shards,omitempty"`
+	ClockSkew *Skew         `json:"clock_skew,omitempty"`
+
 	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
 	ReadyS record.Number `json:"ready_s,omitzero"`
 	// Figures are the metrics of a trial that is not one of requests, and Derived those of the plan's formulas.
@@ -67,7 +73,7 @@ func ScoreTrial(dir *record.TrialDir, slo record.SLO) (*Trial, error) {
 	}
 	t := &Trial{
 		Dir: dir.Name, Variant: dir.Variant, Workload: dir.Workload, Round: dir.Round, Status: dir.Status,
-		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial,
+		Model: dir.Server.Model, Transport: dir.Transport, Client: dir.Client, Record: dir.Trial, Shard: dir.Shard, LateS: dir.LateS,
 		dir: dir, Name: dir.Trial.Name, ReadyS: dir.ReadyS, StoppedEarly: dir.Status == record.StoppedEarly, InvalidBecause: []string{}, Warnings: []string{}, NotMeasured: []string{},
 	}
 	if dir.Kind != record.KindRequests {
@@ -132,7 +138,7 @@ func EachRequest(dir *record.TrialDir, visit func(*record.Request)) (torn bool, 
 func RulesOf(dir *record.TrialDir, slo record.SLO) (Rules, error) {
 	judge := JudgeOf(&dir.Trial, slo)
 	rules := Rules{
-		RampToRPS: dir.RampToRPS, Conversations: dir.Conversations, Untimed: dir.Untimed, CutsAt: dir.Server.CutsAt,
+		RampToRPS: dir.RampToRPS, Conversations: dir.Conversations, Untimed: dir.Untimed, CutsAt: dir.Server.CutsAt, Part: dir.Shard.IsPart(),
 		SLO: judge.SLO, ClassSLOs: judge.ByClass, WarmupS: dir.WarmupS, WindowS: dir.WindowS,
 		TargetRateRPS: dir.TargetRateRPS, ExactOutput: dir.ExactOutput,
 	}
@@ -163,8 +169,8 @@ func wholeUntil(dir *record.TrialDir) (float64, error) {
 	// After a crash the requests in flight left no line. The first of them was
 	// sent after the last request of the unbroken run before it.
 	latest := 0.0
-	for index := 0; ; index++ {
-		at, recorded := sentAt[index]
+	for n := 0; ; n++ {
+		at, recorded := sentAt[dir.Shard.Nth(n)]
 		if !recorded {
 			break
 		}

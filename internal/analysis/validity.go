@@ -43,19 +43,22 @@ func (t *Trial) warn(format string, args ...any) {
 
 // judgeValidity words what the score found, and adds what only a live trial knows.
 func (t *Trial) judgeValidity(clientErrors Failure) {
+	t.judgeStart()
+	t.judgeShards()
 	t.judgeCompleteness()
 	t.judgeInvariants()
 	if t.TargetExit != nil {
 		t.invalidate("%s; see the server's log", t.TargetExit)
 	}
-	if !t.ScheduleValid {
-		t.blameClient("the client sent a request more than 1 s late; lower the load, or give the client a core of its own")
+	sender, startedLate := t.latestSender()
+	if !t.ScheduleValid && !startedLate {
+		t.blameClient("%s sent a request more than 1 s late; lower the load, or give the client a core of its own", sender)
 	}
-	if !t.OfferedRateValid && t.CohortN > 0 {
+	if !t.OfferedRateValid && t.CohortN > 0 && !startedLate {
 		t.blameClient("loadcell offered %.4g requests/s, more than 5%% from its schedule; lower the rate, or give loadcell a core of its own", t.AchievedOfferedRPS.Value)
 	}
 	if clientErrors.N > 0 {
-		t.blameClient("%d requests failed on this machine, not on the server (%s); raise the limit on open files (ulimit -n), or lower the load", clientErrors.N, clientErrors.Example)
+		t.blameClient("%d requests failed on this machine, not on the server (%s); %s", clientErrors.N, clientErrors.Example, record.ClientStep(clientErrors.Example))
 	}
 	if t.clientLoad() > saturatedClient {
 		t.blameClient("loadcell used %.0f%% of the CPU that it can, so these are its times and not the server's; lower the load", t.clientLoad()*100)
@@ -96,7 +99,7 @@ func (t *Trial) judgeInvariants() {
 		case name == InvariantExact:
 			t.invalidate("%d of %d replies are not as long as was asked (the shortest has %.0f tokens), which breaks the invariant %s; if the context filled up, raise it, or else accept any length with --natural-output",
 				t.SuccessN-t.ExactOutputN, t.SuccessN, t.OutputTokens.Min.Value, name)
-		case t.Status != record.Complete && (name == InvariantCohort || name == InvariantWindow):
+		case (t.Status != record.Complete || t.lacksShard()) && (name == InvariantCohort || name == InvariantWindow):
 			// Said already.
 		case name == InvariantCohort:
 			t.invalidate("%s (%s); make --duration longer than one request takes", InvariantMeaning[name], name)

@@ -9,16 +9,17 @@ import (
 
 func newBenchCommand() *cobra.Command {
 	return withVLLMAliases(newCellCommand(experiment.NewWorkloadSettings(record.DefaultName), &cobra.Command{
-		Use:   "bench URL",
+		Use:   "bench URL...",
 		Short: "Measure a server's latency and throughput under one load",
-		Long: `Measure a server's latency and throughput under one load.
+		Long: `Measure a server's latency and throughput under one load. Several URLs
+take turns, as the replicas of one service.
 
 The common flags of vllm bench serve work too, such as --base-url,
 --request-rate, --num-prompts, --max-concurrency and --goodput.`,
 		Example: `  loadcell bench localhost:8000
   loadcell bench localhost:8000 --rate 5 --input-tokens 2000 --output-tokens 200
   loadcell bench localhost:8000 --concurrency 16 --slo 'ttft<=500ms,tpot<=30ms'`,
-		Args: exactArgs(1, "loadcell bench localhost:8000"),
+		Args: urlArgs("loadcell bench localhost:8000"),
 	}))
 }
 
@@ -31,7 +32,7 @@ func newCellCommand(workload *experiment.WorkloadSettings, cmd *cobra.Command) *
 		if err != nil {
 			return err
 		}
-		v, err := variant.Resolve(args[0])
+		v, err := variant.Resolve(args...)
 		if err != nil {
 			return err
 		}
@@ -46,5 +47,9 @@ func newCellCommand(workload *experiment.WorkloadSettings, cmd *cobra.Command) *
 	cmd.Flags().AddFlagSet(variant.Flags)
 	flags.addTo(cmd)
 	flags.addGates(cmd)
+	if !workload.Capacity {
+		flags.shard.addTo(cmd)
+	}
+	flags.fleet.addTo(cmd)
 	return cmd
 }

@@ -11,10 +11,10 @@ func newCapacityCommand() *cobra.Command {
 	workload := experiment.NewWorkloadSettings(record.DefaultName)
 	workload.Capacity = true
 	return newCellCommand(workload, &cobra.Command{
-		Use:   "capacity URL",
+		Use:   "capacity URL...",
 		Short: "Find the highest rate that a server sustains inside an SLO",
 		Example: `  loadcell capacity localhost:8000 --slo 'ttft<=500ms,tpot<=30ms'
   loadcell capacity localhost:8000 --input-tokens 4000 --cost-per-hour 2.5 --plan-for 200`,
-		Args: exactArgs(1, "loadcell capacity localhost:8000"),
+		Args: urlArgs("loadcell capacity localhost:8000"),
 	})
 }

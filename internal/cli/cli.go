@@ -7,13 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/experiment"
-	"loadcell/internal/report"
 )
 
 // The exit statuses. Where several apply, the order is 2, 130, 1, 4, 3.
@@ -57,7 +56,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func complain(stderr io.Writer, message string) {
 	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(message, "\t", "  ")), "\n")
 	for i, line := range lines {
-		lines[i] = report.Plain(line)
+		lines[i] = escape.Plain(line)
 	}
 	fmt.Fprintln(stderr, "loadcell:", strings.Join(lines, "\n"))
 }
@@ -77,13 +76,9 @@ Exit status: 0 done; 1 a gate failed; 2 bad usage or input; 3 inconclusive;
 	}
 	root.SetFlagErrorFunc(explainFlagError)
 	root.AddCommand(newDemoCommand(), newBenchCommand(), newCapacityCommand(), newCompareCommand(), newRunCommand(), newWatchCommand(), newMarkCommand(),
-		newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newModelCommand(), newDoctorCommand(), newSchemaCommand(), newSimCommand())
+		newMergeCommand(), newJobCommand(), newShardCommand(), newReportCommand(), newExportCommand(), newImportCommand(), newScoreCommand(), newSummarizeCommand(), newModelCommand(), newDoctorCommand(), newSchemaCommand(), newSimCommand(), newVersionCommand())
 	return root
 }
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return strings.Trim(info.Main.Version, "()")
-	}
-	return "devel"
-}
+// Commands returns the tree of commands, from which man pages and completions are generated.
+func Commands() *cobra.Command { return newRootCommand() }

@@ -145,6 +145,14 @@ func TestABaselineThatDisagreesWithItselfProvesNothing(t *testing.T) {
 	o.wantStdout("the baseline's artifacts differ")
 }
 
+func TestArtifactsAreComparedForVariantsThatHaveASetup(t *testing.T) {
+	t.Parallel()
+	for word, status := range map[string]int{"same": exitOK, "other": exitGateFailed} {
+		runCommands(t, "variants: {a: {setup: pwd, args: same}, b: {setup: pwd, args: "+word+"}}\n"+
+			"workloads: {w: {command: echo, artifacts: stdout}}\nrounds: 1\ngates: {same: identical()}", status)
+	}
+}
+
 func TestAFailingCommandFailsItsOwnCell(t *testing.T) {
 	t.Parallel()
 	o, s := runCommands(t, "variants: {a: {args: ['0']}, b: {args: ['3']}}\nworkloads: {w: {command: [sh, -c, 'echo last words >&2; exit $0']}}\nrounds: 2", exitUnmeasured)

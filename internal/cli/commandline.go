@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"loadcell/internal/launch"
+	"loadcell/internal/escape"
 	"loadcell/internal/wire"
 )
 
@@ -34,10 +34,10 @@ func redactedCommand(cmd *cobra.Command) string {
 	})
 	args := cmd.Flags().Args()
 	if cmd.Name() == "watch" && len(args) > 0 {
-		return launch.Quote(slices.Concat(words, []string{"--"}, wire.RedactCommand(args)))
+		return escape.Command(slices.Concat(words, []string{"--"}, wire.RedactCommand(args)))
 	}
 	for _, arg := range args {
 		words = append(words, wire.RedactURL(arg))
 	}
-	return launch.Quote(words)
+	return escape.Command(words)
 }

@@ -56,6 +56,7 @@ func newCompareCommand() *cobra.Command {
 	})
 	c.flags.addTo(cmd)
 	c.flags.addGates(cmd)
+	c.flags.fleet.addTo(cmd)
 	return cmd
 }
 

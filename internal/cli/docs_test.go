@@ -115,8 +115,8 @@ func parseOnly(args []string) error {
 		return err
 	}
 	// bench counts its arguments only as it runs, since --base-url may stand for the URL.
-	if cmd.Name() == "bench" && !cmd.Flags().Changed("base-url") && cmd.Flags().NArg() != 1 {
-		return errors.New("it needs one URL")
+	if cmd.Name() == "bench" && !cmd.Flags().Changed("base-url") {
+		return urlArgs("")(cmd, cmd.Flags().Args())
 	}
 	return cmp.Or(cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"loadcell/internal/analysis"
 	"loadcell/internal/doctor"
 	"loadcell/internal/experiment"
 	"loadcell/internal/record"
@@ -29,7 +30,7 @@ func newDoctorCommand() *cobra.Command {
 				return serveTruth(cmd.Context(), servePort)
 			}
 			self, err := os.Executable()
-			var findings *doctor.Findings
+			var findings *analysis.Findings
 			if err == nil {
 				// The server is a process of its own, so that its CPU is not taken for the client's.
 				findings, err = doctor.Examine(cmd.Context(), []string{self, "doctor", "--serve"}, report.NewLive(cmd.ErrOrStderr()))

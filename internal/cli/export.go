@@ -43,6 +43,9 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if shard := dir.Run.Shard; shard.IsPart() {
+				complain(cmd.ErrOrStderr(), fmt.Sprintf("this is shard %v alone; `loadcell merge` joins the shards", shard))
+			}
 			if out == "" {
 				if file, ok := cmd.OutOrStdout().(*os.File); ok && strings.EqualFold(format, "parquet") && term.IsTerminal(int(file.Fd())) {
 					return errors.New("a Parquet file is not text; name one with --out")

@@ -5,6 +5,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"syscall"
 	"testing"
 )
 
@@ -58,4 +59,33 @@ func TestFaultFullDiskInRunIsResumed(t *testing.T) {
 	faultProgram(t, args...).start().wait().wantStatus(exitOK)
 	wantKept(t, kept)
 	wantEveryTrialOnce(t, run)
+}
+
+// Unlike a limit on each file, a disk that is really full refuses trial.json too.
+func TestFaultReallyFullDisk(t *testing.T) {
+	t.Parallel()
+	for _, size := range []string{"100k", "400k"} {
+		t.Run(size, func(t *testing.T) {
+			t.Parallel()
+			server, disk, run := newLedger(t, fastSim()), t.TempDir(), newRunPath(t)
+			bench := faultBench(t, serveHandler(t, server.ServeHTTP), disk+"/run", "--requests", "20000", "--concurrency", "4")
+			// The disk ends with its namespace, so the run is copied off it.
+			const script = `mount -t tmpfs -o size=$SIZE tmpfs "$DISK" || exit 99; "$@"; status=$?; cp -R "$DISK/run" "$COPY"; exit $status`
+			bench.Path, bench.Args = "/bin/sh", append([]string{"sh", "-c", script, "sh"}, bench.Args...)
+			bench.Env = append(bench.Env, "SIZE="+size, "DISK="+disk, "COPY="+run)
+			bench.SysProcAttr = &syscall.SysProcAttr{
+				Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+				UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+				GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+			}
+			if err := bench.Start(); err != nil || bench.wait().status == 99 {
+				t.Skipf("a user may not mount a disk of their own here: %v %s", err, &bench.stderr)
+			}
+			bench.wait().wantStatus(exitUnmeasured).wantOneComplaint("the disk is full", "free some space")
+			loadcell(t, "report", run).wantStatus(exitUnmeasured).wantOneComplaint("the disk is full")
+			if got := wantAccounted(t, run, server); got[""] == 0 || len(got) != 1 {
+				t.Errorf("want successes alone, got %v", got)
+			}
+		})
+	}
 }

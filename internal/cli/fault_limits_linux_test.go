@@ -61,14 +61,13 @@ func repeatForever(start, piece string) http.HandlerFunc {
 	}
 }
 
-// The subtests run one at a time, and before the other tests have grown this process.
+// The subtests run before the other tests have grown this process.
 func TestFaultLimits(t *testing.T) {
 	binary := buildReleased(t)
 	t.Run("replies", binary.limitsReplies)
 	t.Run("input", binary.limitsInput)
-	t.Run("a list in a gate", func(t *testing.T) {
-		binary.run(faultBench(t, startSim(t), newRunPath(t), "--requests", "1", "--gate", "len([0] * 1000000000) > 0")).wantStdout("cannot repeat a list")
-	})
+	t.Run("scripts", binary.limitsScripts)
+	t.Run("gates", binary.limitsGates)
 }
 
 func (path released) limitsReplies(t *testing.T) {
@@ -79,7 +78,7 @@ func (path released) limitsReplies(t *testing.T) {
 		streams int
 		limit   string
 	}{
-		"32 endless lines":          {repeatForever(opening, filler), 32, "16 MiB"},
+		"128 endless lines":         {repeatForever(opening, filler), 128, "16 MiB"},
 		"an event of endless lines": {repeatForever("", "data: "+filler+"\n"), 1, "16 MiB"},
 		"endless events":            {repeatForever("", opening+filler+`"}}]}`+"\n\n"), 1, "256 MiB"},
 		"endless comments":          {repeatForever("", ":"+filler+"\n\n"), 1, "256 MiB"},

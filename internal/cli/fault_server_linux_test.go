@@ -149,3 +149,17 @@ func TestFaultFewDescriptorsInAnOpenLoop(t *testing.T) {
 		}
 	})
 }
+
+// Descriptors run out long before 100,000 requests are in flight, so that is the refusal that a user meets.
+func TestFaultOpenLoopStopsOnAServerThatNeverAnswers(t *testing.T) {
+	t.Parallel()
+	onBothTransports(t, func(t *testing.T, transport string) {
+		server, run := newLedger(t, fastSim(), sim.FaultStall), newRunPath(t)
+		faultBench(t, serveHandler(t, server.ServeHTTP), run, "--transport", transport, "--rate", "50", "--duration", "1h", "--warmup", "0", "--timeout", "1h").
+			under("-n 64").start().wait().wantStatus(exitInconclusive).wantStdout("no more could be sent", "too many open files", "ulimit -n")
+		trial, got := readTrials(t, run)[0], wantAccounted(t, run, server)
+		if cut := trial.SentN.Value - got[record.ErrClient]; trial.Status != record.Overwhelmed || len(got) != 1 || cut < max(len(server.requests(t)), 1) {
+			t.Errorf("the trial is %s, with the outcomes %v; %d were cut off, and the server took %d", trial.Status, got, cut, len(server.requests(t)))
+		}
+	})
+}

@@ -25,6 +25,8 @@ type runFlags struct {
 	json, resume bool
 	gates        []string
 	sampleEvery  record.Duration
+	shard        shardFlags
+	fleet        fleetFlags
 }
 
 func (f *runFlags) addTo(cmd *cobra.Command) {
@@ -32,7 +34,7 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	flags.SortFlags = false
 	f.sampleEvery = experiment.DefaultSampleEvery
 	experiment.TextVar(flags, &f.sampleEvery, "sample-every", "duration", "period of resource samples, down to 1ms")
-	flags.StringVar(&f.nonce, "nonce", "", "text that sets this run's prompts apart from other runs' (default random)")
+	flags.StringVar(&f.nonce, "nonce", "", "text that sets this run's prompts apart from other runs' (default random, or from --start-at)")
 	addOutFlag(cmd, &f.out)
 	addJSONFlag(cmd, &f.json)
 }
@@ -85,6 +87,9 @@ func runPlan(cmd *cobra.Command, plan record.Plan, flags *runFlags) error {
 	}
 	if flags.json {
 		options.Stdout = options.Stderr
+	}
+	if err := cmp.Or(flags.fleet.applyTo(cmd, &options), flags.shard.applyTo(cmd, &plan, &options)); err != nil {
+		return err
 	}
 	dir, err := experiment.Run(cmd.Context(), plan, options)
 	if dir == nil {

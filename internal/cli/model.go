@@ -10,8 +10,8 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/gguf"
-	"loadcell/internal/report"
 )
 
 func newModelCommand() *cobra.Command {
@@ -53,7 +53,7 @@ func describeModel(layout gguf.Layout) string {
 	}
 	share := func(bytes int64) float64 { return 100 * float64(bytes) / float64(layout.FileBytes) }
 	if layout.Architecture != "" {
-		field("architecture", "%s", report.Plain(layout.Architecture))
+		field("architecture", "%s", escape.Plain(layout.Architecture))
 	}
 	field("layers", "%d", layout.Layers)
 	if layout.Experts == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/experiment"
 	"loadcell/internal/record"
 	"loadcell/internal/report"
@@ -54,5 +55,5 @@ func writePlots(cmd *cobra.Command, dir *record.Dir, names []string, format stri
 	if err != nil || len(names) == 0 {
 		return err
 	}
-	return experiment.StorageError(plots.Write(dir, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), report.Plain(line)) }))
+	return experiment.StorageError(plots.Write(dir, func(line string) { fmt.Fprintln(cmd.ErrOrStderr(), escape.Plain(line)) }))
 }

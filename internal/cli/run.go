@@ -50,6 +50,7 @@ func newRunCommand() *cobra.Command {
 	rounds.addTo(cmd)
 	flags.addTo(cmd)
 	flags.addGates(cmd)
+	flags.fleet.addTo(cmd)
 	return cmd
 }
 

@@ -109,6 +109,19 @@ func TestEachClassOfAMixMustMeetItsOwnSLO(t *testing.T) {
 	}
 }
 
+func TestAnExperimentShowsItsClassesAndTurnsOverAllRounds(t *testing.T) {
+	t.Parallel()
+	run, file := newRunPath(t), putFile(t, filepath.Join(t.TempDir(), "e.yaml"), "variants: {only: '"+startSim(t)+`'}
+workloads:
+  blend: {requests: 3, output_tokens: 2, mix: {lone: {input_tokens: 20}}, slo: "e2e<=1m"}
+  talk: {requests: 2, turns: 2, input_tokens: 20, output_tokens: 2, slo: "e2e<=1m"}
+rounds: 2
+`)
+	loadcell(t, "run", file, "--out", run).wantStatus(exitOK).wantStdout("only requests SLO", "lone 6 100%", "turn 2 4 100%")
+	loadcell(t, "report", run, "--format", "markdown").wantStatus(exitOK).wantStdout("| lone | 6 | 100% |")
+	wantPhrases(t, readFile(t, run, record.ReportFile), ">turn 2<")
+}
+
 func TestWaitingAtACapIsShownAndIsNotLag(t *testing.T) {
 	t.Parallel()
 	// Twenty replies of at least 100 ms, one at a time, all due within 0.2 s.

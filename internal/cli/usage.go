@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -28,6 +30,23 @@ func explainFlagError(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("--%s %q: %w", flag.Name, invalid.GetValue(), errors.Unwrap(invalid))
 	}
 	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+}
+
+// leastArgs wants n arguments or more, and otherwise shows an example.
+func leastArgs(n int, example string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		return exactArgs(max(n, len(args)), example)(cmd, args)
+	}
+}
+
+// urlArgs wants one URL or more. A stray word after the first, such as a flag's lost value, is not taken for a host.
+func urlArgs(example string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 && !slices.ContainsFunc(args, func(arg string) bool { return !strings.Contains(arg, ":") }) {
+			return nil
+		}
+		return exactArgs(1, example)(cmd, args)
+	}
 }
 
 // exactArgs wants n arguments, and otherwise shows an example.

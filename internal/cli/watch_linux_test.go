@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"loadcell/internal/analysis"
-	"loadcell/internal/launch"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -29,7 +29,7 @@ func shellStage(t *testing.T, name, script string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return "--stage=" + name + "=" + launch.Quote([]string{"sh", "-c", script, self})
+	return "--stage=" + name + "=" + escape.Command([]string{"sh", "-c", script, self})
 }
 
 func firstTrialFile(run string, name ...string) string {
@@ -106,7 +106,7 @@ func TestAProfilerGetsThePIDAndItsFilesAreKept(t *testing.T) {
 	run := newRunPath(t)
 	kept := firstTrialFile(run, record.ArtifactsDir, "01-job", "pid")
 	got := newProgram(t, "watch", "--out", run, "--profile", `sh -c "echo {pid} > pid; exec sleep 60"`,
-		shellStage(t, "job", "echo $$; until test -s "+launch.Quote([]string{kept})+"; do sleep 0.02; done"),
+		shellStage(t, "job", "echo $$; until test -s "+escape.Command([]string{kept})+"; do sleep 0.02; done"),
 	).start().wait().wantStatus(0)
 	if pid := readFile(t, kept); !strings.HasPrefix(got.stdout, pid) {
 		t.Errorf("the profiler got %q, and the job printed:\n%s", pid, got.stdout)

@@ -29,26 +29,8 @@ const (
 	startPatience = 10 * time.Second
 )
 
-// Findings is what this machine can drive and measure.
-type Findings struct {
-	Transport       string `json:"transport"`
-	TransportReason string `json:"transport_reason,omitempty"`
-	truth.Accuracy
-	ScheduleLag analysis.Series `json:"schedule_lag_ms"`
-	// TestedTokensPerS is the load that was measured. TokensPerS is an estimate from its CPU per token.
-	TestedTokensPerS float64 `json:"tested_tokens_per_s"`
-	CPUPerTokenUS    float64 `json:"cpu_us_per_token"`
-	TokensPerS       float64 `json:"estimated_tokens_per_s"`
-	// Streams is how many the limits on open files and ports allow to one server.
-	Streams int `json:"streams"`
-	// Sensors work, and NotMeasured says why each other one does not.
-	Sensors     []string `json:"sensors"`
-	NotMeasured []string `json:"not_measured"`
-	Advice      []string `json:"advice"`
-}
-
 // Examine measures for a few seconds. serve is the command of a truth.Server, less its port.
-func Examine(ctx context.Context, serve []string, watcher experiment.Watcher) (*Findings, error) {
+func Examine(ctx context.Context, serve []string, watcher experiment.Watcher) (*analysis.Findings, error) {
 	port, err := launch.FreePort()
 	if err != nil {
 		return nil, err
@@ -94,7 +76,7 @@ func plan(url string, pid int) record.Plan {
 	}
 }
 
-func findingsOf(dir *record.Dir, log []truth.Entry) (*Findings, error) {
+func findingsOf(dir *record.Dir, log []truth.Entry) (*analysis.Findings, error) {
 	trials, err := dir.Trials()
 	if err != nil {
 		return nil, err
@@ -103,7 +85,7 @@ func findingsOf(dir *record.Dir, log []truth.Entry) (*Findings, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Findings{
+	f := &analysis.Findings{
 		Transport: t.Transport, TransportReason: t.Record.TransportReason, ScheduleLag: t.ScheduleLag, TestedTokensPerS: t.OutputTokensPerS.Value,
 		Sensors: sensorsOf(t.Resources), NotMeasured: t.NotMeasured, Advice: t.InvalidBecause,
 	}
@@ -112,7 +94,7 @@ func findingsOf(dir *record.Dir, log []truth.Entry) (*Findings, error) {
 	}
 	f.CPUPerTokenUS = t.Client.CPUPct.Value / 100 * t.Record.EndedS.Value / float64(truth.Tokens(log)) * 1e6
 	f.TokensPerS = usableShare * 1e6 / f.CPUPerTokenUS
-	f.addLimits(t.Client.DescriptorLimit, localPorts())
+	addLimits(f, t.Client.DescriptorLimit, localPorts())
 	if lag := f.ScheduleLag.P99.Value; lag > 5 {
 		f.Advice = append(f.Advice, fmt.Sprintf("sends were %.0f ms late at p99, so something else is using this machine; measure when it is quiet", lag))
 	}
@@ -139,7 +121,7 @@ func sensorsOf(r analysis.Resources) []string {
 	return sensors
 }
 
-func (f *Findings) addLimits(descriptors, ports record.Count) {
+func addLimits(f *analysis.Findings, descriptors, ports record.Count) {
 	f.Streams = max(min(drive.MaxInFlight, descriptors.Or(drive.MaxInFlight+experiment.SpareDescriptors)-experiment.SpareDescriptors, ports.Or(drive.MaxInFlight)), 0)
 	if descriptors.Known && descriptors.Value < wantedStreams+experiment.SpareDescriptors {
 		f.Advice = append(f.Advice, fmt.Sprintf("the limit on open files is %d, and each stream takes one; raise it with `ulimit -n 65536`, or its hard limit in limits.conf", descriptors.Value))

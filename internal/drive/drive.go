@@ -30,6 +30,14 @@ const (
 // Sender starts a call, and gives its reply to done however it ends.
 type Sender interface {
 	Send(ctx context.Context, call wire.Call, done func(*wire.Reply))
+	// Expect says that so many calls will soon come at once.
+	Expect(calls int)
+}
+
+// Route is one server of a variant. Its URL is recorded where there are several.
+type Route struct {
+	Sender
+	URL string
 }
 
 // Trial is one trial, ready to run. It must not be copied.
@@ -37,9 +45,12 @@ type Trial struct {
 	Workload record.Workload
 	Items    *workload.Generator
 	// ID begins the id of every request.
-	ID     string
-	Body   func(workload.Item) []byte
-	Sender Sender
+	ID   string
+	Body func(workload.Item) []byte
+	// Routes take turns, by request or by conversation.
+	Routes []Route
+	// Shard is the part of the workload that is sent.
+	Shard record.Shard
 	// Origin is the zero of the trial's clock.
 	Origin time.Time
 	// NotBefore, when set, holds back a closed loop's first requests.
@@ -54,6 +65,9 @@ type Trial struct {
 	sent, inFlight, peakInFlight atomic.Int64
 	halted                       atomic.Bool
 	replies                      sync.WaitGroup
+	serverClock                  serverClock
+	starvation                   starvation
+	ahead                        lookahead
 	// freed carries, in a closed loop or under a cap, the time at which each place became free.
 	freed chan time.Time
 }
@@ -78,7 +92,8 @@ func (t *Trial) Run(ctx context.Context) error {
 	if t.SleepUntil == nil {
 		t.SleepUntil = func(when time.Time) { time.Sleep(time.Until(when)) }
 	}
-	if places := t.Workload.Concurrency; places > 0 {
+	t.takeShare()
+	if places := t.Shard.Share(t.Workload.Concurrency); places > 0 {
 		t.freed = make(chan time.Time, places)
 		for range places {
 			t.freed <- cmp.Or(t.NotBefore, t.Origin)
@@ -90,17 +105,21 @@ func (t *Trial) Run(ctx context.Context) error {
 	} else {
 		t.closedLoop(ctx)
 	}
-	if err != nil {
+	if err = cmp.Or(err, t.starvation.err()); err != nil {
 		cancel()
 	}
 	t.replies.Wait()
 	return err
 }
 
+func (t *Trial) takeShare() {
+	t.Shard = t.Shard.Of(&t.Workload)
+	t.Items.Only(t.Shard)
+}
+
 func (t *Trial) openLoop(ctx context.Context) error {
-	ahead := lookahead{trial: t}
 	for {
-		next, more := ahead.take()
+		next, more := t.takeNext(ctx)
 		due := t.Origin.Add(next.item.At)
 		if !more || !t.sleepUntil(ctx, due) {
 			return nil
@@ -143,7 +162,7 @@ func (t *Trial) closedLoop(ctx context.Context) {
 	if w.IsTimed() {
 		windowEnded = time.After(time.Until(windowEnd))
 	}
-	for counted := 0; w.Requests == 0 || counted < w.Requests; {
+	for counted := 0; w.Requests == 0 || counted < t.Shard.Share(w.Requests); {
 		next, more := t.prepare()
 		if !more {
 			return
@@ -194,6 +213,7 @@ func (t *Trial) sleepUntil(ctx context.Context, when time.Time) bool {
 type prepared struct {
 	item   workload.Item
 	call   wire.Call
+	route  Route
 	record record.Request
 }
 
@@ -213,8 +233,12 @@ func (t *Trial) build(item workload.Item) prepared {
 	goesOn := item.Turn+1 < item.Turns
 	next := prepared{
 		item:   item,
-		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout), KeepText: goesOn || t.KeepOutput != nil},
+		call:   wire.Call{ID: id, Body: t.Body(item), Timeout: time.Duration(t.Workload.Timeout), KeepText: goesOn},
 		record: newRequest(id, item),
+		route:  t.Routes[item.Index%len(t.Routes)],
+	}
+	if len(t.Routes) > 1 {
+		next.record.URL = next.route.URL
 	}
 	if t.Workload.HasConversations() {
 		next.record.Conversation, next.record.Turn = record.Some(item.Index), record.Some(item.Turn)
@@ -226,18 +250,26 @@ func (t *Trial) build(item workload.Item) prepared {
 }
 
 func (t *Trial) send(ctx context.Context, next prepared, due time.Time, queued time.Duration) {
-	next.record.Index, next.record.QueuedS = int(t.sent.Add(1))-1, float64(queued.Microseconds())/1e6
+	next.record.Index, next.record.QueuedS = t.Shard.Nth(int(t.sent.Add(1))-1), float64(queued.Microseconds())/1e6
 	t.notePeak(t.inFlight.Add(1))
 	t.replies.Add(1)
 	call := next.call
+	call.KeepText = call.KeepText || t.KeepOutput != nil
+	// Half, so that no delay in sending can carry it into the window.
+	call.Untimed = time.Since(t.Origin) < time.Duration(t.Workload.Warmup)/2
 	next.call = wire.Call{} // the callback must not keep the body alive
-	t.Sender.Send(ctx, call, func(reply *wire.Reply) {
+	next.route.Send(ctx, call, func(reply *wire.Reply) {
 		defer t.replies.Done()
-		t.inFlight.Add(-1)
+		if t.starvation.note(reply, int(t.inFlight.Add(-1))) {
+			t.Halt()
+		}
 		if t.goesOn(next, reply) {
 			t.replies.Go(func() { t.nextTurn(ctx, next, reply) })
 		} else {
 			t.free(reply)
+		}
+		if t.Shard.IsPart() {
+			t.serverClock.add(reply)
 		}
 		r := complete(next.record, t.Origin, due, reply)
 		if t.Record(r); t.KeepOutput != nil {

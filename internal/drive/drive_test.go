@@ -20,13 +20,28 @@ const ms = time.Millisecond
 type fakeSender struct {
 	delays []time.Duration
 	kind   record.ErrorKind
-	calls  int
+	// moreDue has that of each call so far.
+	moreDue []bool
+	// untimed counts the calls that were so, and expected has each announcement.
+	untimed  int
+	expected []expectation
 }
 
-func (f *fakeSender) Send(ctx context.Context, _ wire.Call, done func(*wire.Reply)) {
+type expectation struct {
+	calls int
+	at    time.Time
+}
+
+func (f *fakeSender) Expect(calls int) {
+	f.expected = append(f.expected, expectation{calls, time.Now()})
+}
+
+func (f *fakeSender) Send(ctx context.Context, call wire.Call, done func(*wire.Reply)) {
 	reply := &wire.Reply{Sent: time.Now(), ErrorKind: f.kind}
-	delay := f.delays[f.calls%len(f.delays)]
-	f.calls++
+	delay := f.delays[len(f.moreDue)%len(f.delays)]
+	if f.moreDue = append(f.moreDue, call.MoreDue); call.Untimed {
+		f.untimed++
+	}
 	go func() {
 		select {
 		case <-time.After(delay):
@@ -42,6 +57,8 @@ func (f *fakeSender) Send(ctx context.Context, _ wire.Call, done func(*wire.Repl
 type senderFunc func(done func(*wire.Reply))
 
 func (f senderFunc) Send(_ context.Context, _ wire.Call, done func(*wire.Reply)) { f(done) }
+
+func (senderFunc) Expect(int) {}
 
 func taking(delays ...time.Duration) *fakeSender { return &fakeSender{delays: delays} }
 
@@ -59,7 +76,7 @@ func run(t *testing.T, w record.Workload, sender Sender, stopAfter time.Duration
 		w.InputTokens, w.OutputTokens = record.FixedLength(1), record.FixedLength(1)
 		var mu sync.Mutex
 		trial := &Trial{
-			Workload: w, Items: workload.New(w, workload.Key{}, record.Calibration{}), ID: "t", Sender: sender, Origin: time.Now(),
+			Workload: w, Items: workload.New(w, workload.Key{}, record.Calibration{}), ID: "t", Routes: []Route{{Sender: sender}}, Origin: time.Now(),
 			Body:       func(item workload.Item) []byte { return []byte(item.Prompt) },
 			SleepUntil: func(when time.Time) { time.Sleep(time.Until(when)) },
 			Record: func(r record.Request) {
@@ -193,6 +210,16 @@ func TestHoldUpAcrossTheWindowsEndIsOnRecord(t *testing.T) {
 		})
 		if len(o.records) != 2 || o.records[1].ScheduledS.Value != 0.5 || o.records[1].AdmittedS != 3 {
 			t.Fatalf("%+v", o.records)
+		}
+	}
+}
+
+func TestOnlyTheFirstHalfOfTheWarmupIsUntimed(t *testing.T) {
+	for warmup, want := range map[float64]int{0: 0, 2: 4} {
+		sender := taking(ms)
+		run(t, record.Workload{Rate: 4, Arrival: record.Constant, Warmup: seconds(warmup), Duration: seconds(1)}, sender, time.Hour)
+		if sender.untimed != want {
+			t.Errorf("a warm-up of %v s had %d untimed calls, want %d", warmup, sender.untimed, want)
 		}
 	}
 }

@@ -1,41 +1,113 @@
 package drive
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 const (
-	// Requests due within burstSpan of the next are built before it is sent, up to
-	// burstBytes of them, while there is at least spareTime left to do it in.
-	burstSpan  = 50 * time.Millisecond
-	burstBytes = 32 << 20
-	spareTime  = 5 * time.Millisecond
+	// Requests due within aheadSpan of the next are built before it is sent, up to
+	// aheadBytes of them, while there is at least spareTime left to do it in.
+	aheadSpan  = 400 * time.Millisecond
+	aheadBytes = 32 << 20
+	spareTime  = 10 * time.Millisecond
+	// primeTime is how long a trial's start may be put off for that.
+	primeTime = 15 * time.Millisecond
+	// restShare of the time to the next request is left to a burst that has just been sent.
+	restShare = 4
+	// connectLead is how long before a burst its connections are opened.
+	connectLead = 100 * time.Millisecond
 )
 
 // lookahead builds an open loop's requests in the time before they are due. Built
 // one by one, the last of a burst of long prompts would be late by all the others' time.
 type lookahead struct {
-	trial *Trial
 	built []prepared
 	bytes int
 	ended bool
+	// inBurst says that the last request taken was due together with the one before.
+	inBurst, moreDue bool
 }
 
-func (l *lookahead) take() (prepared, bool) {
-	for !l.ended && (len(l.built) == 0 || l.hasTimeForMore()) {
-		next, more := l.trial.prepare()
-		if l.ended = !more; more {
-			l.built, l.bytes = append(l.built, next), l.bytes+len(next.call.Body)
-		}
+// Prime builds the requests that an open loop begins with, which have no time
+// before them to be built in. It is optional, and comes before Origin is set.
+func (t *Trial) Prime() {
+	if t.takeShare(); t.Workload.Rate > 0 {
+		t.buildAhead(spareTime, func(time.Duration) time.Time { return time.Now().Add(primeTime) })
 	}
+}
+
+// takeNext returns an open loop's next request, before it is due.
+func (t *Trial) takeNext(ctx context.Context) (prepared, bool) {
+	l := &t.ahead
+	if l.inBurst && !l.moreDue {
+		t.rest()
+	}
+	t.buildAhead(aheadSpan, func(firstAt time.Duration) time.Time { return t.Origin.Add(firstAt - spareTime) })
 	if len(l.built) == 0 {
 		return prepared{}, false
 	}
 	next := l.built[0]
+	// Under a cap the next may have to wait for a place, and with several routes it goes elsewhere.
+	together := t.freed == nil && len(t.Routes) == 1
+	if together && !l.moreDue {
+		t.connectAhead(ctx, next)
+	}
 	l.built[0] = prepared{}
 	l.built, l.bytes = l.built[1:], l.bytes-len(next.call.Body)
+	l.inBurst, l.moreDue = l.moreDue, together && len(l.built) > 0 && l.built[0].item.At == next.item.At
+	next.call.MoreDue = l.moreDue
 	return next, true
 }
 
-func (l *lookahead) hasTimeForMore() bool {
-	first, last := l.built[0].item.At, l.built[len(l.built)-1].item.At
-	return last-first < burstSpan && l.bytes < burstBytes && time.Until(l.trial.Origin.Add(first)) > spareTime
+// buildAhead builds one request if there is none, and those due within span of
+// it, up to the time that until gives for the first's.
+func (t *Trial) buildAhead(span time.Duration, until func(firstAt time.Duration) time.Time) {
+	l := &t.ahead
+	if len(l.built) == 0 && !t.buildOne() {
+		return
+	}
+	first := l.built[0].item.At
+	for deadline := until(first); l.bytes < aheadBytes && time.Now().Before(deadline); {
+		if next, more := t.Items.NextAt(); !more || next-first >= span || !t.buildOne() {
+			return
+		}
+	}
+}
+
+func (t *Trial) buildOne() bool {
+	l := &t.ahead
+	if l.ended {
+		return false
+	}
+	next, more := t.prepare()
+	if l.ended = !more; more {
+		l.built, l.bytes = append(l.built, next), l.bytes+len(next.call.Body)
+	}
+	return more
+}
+
+// connectAhead announces the burst that begins with that request, if one does.
+// Opened at the moment itself, its connections would wait behind its bodies.
+func (t *Trial) connectAhead(ctx context.Context, first prepared) {
+	built, calls := t.ahead.built, 1
+	for calls < len(built) && built[calls].item.At == first.item.At {
+		calls++
+	}
+	// Connections that are still being opened when they are due would be opened twice.
+	at := t.Origin.Add(first.item.At - connectLead)
+	if calls > 1 && time.Now().Before(at) && t.sleepUntil(ctx, at) {
+		first.route.Expect(calls)
+	}
+}
+
+// rest leaves the cores to a burst's connections and uploads before more is built.
+func (t *Trial) rest() {
+	at, more := t.Items.NextAt()
+	if built := t.ahead.built; len(built) > 0 {
+		at, more = built[0].item.At, true
+	}
+	if more {
+		t.SleepUntil(time.Now().Add(min(time.Until(t.Origin.Add(at))/restShare, longestSleep)))
+	}
 }

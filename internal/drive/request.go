@@ -3,7 +3,6 @@ package drive
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"io"
 	"time"
 
 	"loadcell/internal/record"
@@ -14,7 +13,7 @@ import (
 // newRequest fills in what is known of a request before it is sent.
 func newRequest(id string, item workload.Item) record.Request {
 	hash := sha256.New()
-	_, _ = io.WriteString(hash, item.Prompt)
+	hash.Write([]byte(item.Prompt))
 	for _, message := range item.Messages {
 		hash.Write(message)
 	}

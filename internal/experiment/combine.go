@@ -15,6 +15,9 @@ func Combine(plan record.Plan, runs [2]*record.Dir, slo record.SLO, options Opti
 	plan.NotInterleaved, plan.Workloads = true, nil
 	for i, run := range runs {
 		from := run.Run.Experiment
+		if run.Run.Shard.IsPart() {
+			return nil, fmt.Errorf("%s is shard %v of a run; join the shards with `loadcell merge`, and compare that", run.Path, run.Run.Shard)
+		}
 		if len(from.Variants) != 1 {
 			return nil, fmt.Errorf("%s has %d variants, which `loadcell report` compares; compare takes runs of one", run.Path, len(from.Variants))
 		}

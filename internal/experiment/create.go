@@ -26,22 +26,32 @@ func CreateRun(plan record.Plan, options Options) (*record.Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
+	nonce := strings.ToLower(rand.Text()[:12])
+	if !options.StartAt.IsZero() {
+		nonce = options.StartAt.UTC().Format(time.RFC3339Nano)
+	}
 	run := record.Run{
-		Format: record.Format, Version: options.Version, CommandLine: options.CommandLine, Created: now.Format(time.RFC3339),
+		Format: record.Format, Version: options.Version, CommandLine: options.CommandLine, Created: time.Now().Format(time.RFC3339),
 		Experiment: plan, ExperimentHash: hash, Host: describeHost(),
-		Nonce: cmp.Or(options.Nonce, strings.ToLower(rand.Text()[:12])),
+		Nonce: cmp.Or(options.Nonce, nonce), StartAt: options.StartAt.UTC(), Shard: options.Shard,
 	}
 	if source := sample.PowerSource(); source != "" {
 		run.PowerSource = record.Some(source)
 	}
-	stamped := filepath.Join(defaultRunsDir, now.Format("20060102-150405"))
-	dir, err := record.Create(cmp.Or(options.Out, stamped), run)
-	for n := 2; options.Out == "" && errors.Is(err, record.ErrOccupied); n++ {
+	return createRun(run, options.Out)
+}
+
+// createRun makes a run directory at out, or else under runs/.
+func createRun(run record.Run, out string) (*record.Dir, error) {
+	stamped := filepath.Join(defaultRunsDir, time.Now().Format("20060102-150405"))
+	dir, err := record.Create(cmp.Or(out, stamped), run)
+	for n := 2; out == "" && errors.Is(err, record.ErrOccupied); n++ {
 		dir, err = record.Create(fmt.Sprintf("%s-%d", stamped, n), run)
 	}
 	switch {
-	case errors.Is(err, record.ErrOccupied) && plan.Command == "run":
+	case errors.Is(err, record.ErrOccupied) && run.Shard.IsPart():
+		return nil, fmt.Errorf("%w, and nothing is overwritten; each shard needs an --out of its own, such as results/shard-{shard}", err)
+	case errors.Is(err, record.ErrOccupied) && run.Experiment.Command == "run":
 		return nil, fmt.Errorf("%w, and nothing is overwritten; go on with it with --resume, or choose another --out", err)
 	case errors.Is(err, record.ErrOccupied):
 		return nil, fmt.Errorf("%w, and nothing is overwritten; choose another --out, or read that one with `loadcell report`", err)

@@ -7,29 +7,12 @@ import (
 // searchTrials is about how many trials a capacity search takes.
 const searchTrials = 10
 
-// Forecast is what a plan would do.
-type Forecast struct {
-	Cells []CellForecast `json:"cells"`
-	// ExpectedS adds up the cells whose time can be told. It leaves out the
-	// servers' starts, the probes and the wait for each trial's last replies.
-	ExpectedS float64 `json:"expected_s"`
-}
-
-// CellForecast is one cell of a Forecast.
-type CellForecast struct {
-	Variant  string `json:"variant"`
-	Workload string `json:"workload"`
-	Trials   int    `json:"trials"`
-	// ExpectedS is missing where the time depends on the system under test.
-	ExpectedS record.Number `json:"expected_s"`
-}
-
 // ForecastOf lists a plan's cells and how long they would take.
-func ForecastOf(plan *record.Plan) Forecast {
-	var f Forecast
+func ForecastOf(plan *record.Plan) record.Forecast {
+	var f record.Forecast
 	for _, w := range plan.Workloads {
 		for _, v := range plan.Variants {
-			c := CellForecast{Variant: v.Name, Workload: w.Name, Trials: plan.Rounds, ExpectedS: trialSeconds(w)}
+			c := record.CellForecast{Variant: v.Name, Workload: w.Name, Trials: plan.Rounds, ExpectedS: trialSeconds(w)}
 			if w.Search != nil {
 				c.Trials = searchTrials
 			}

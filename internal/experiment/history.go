@@ -13,13 +13,15 @@ type history struct {
 	discarded []record.Trial
 }
 
+func newHistory() *history { return &history{byCell: map[cell][]*record.TrialDir{}} }
+
 // loadHistory reads a run's trials, and sets aside those that did not finish.
 func loadHistory(dir *record.Dir) (*history, error) {
 	trials, err := dir.Trials()
 	if err != nil {
 		return nil, err
 	}
-	h := &history{byCell: map[cell][]*record.TrialDir{}}
+	h := newHistory()
 	for _, trial := range trials {
 		if trial.Status.Finished() {
 			h.add(trial)

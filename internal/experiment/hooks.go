@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/launch"
 	"loadcell/internal/record"
 	"loadcell/internal/wire"
@@ -95,15 +96,19 @@ func (r *runner) setUp(ctx context.Context, owner string, hooks record.Hooks, c 
 	return teardown, err
 }
 
+func (r *runner) openHooksLog() (*os.File, error) {
+	log, err := os.OpenFile(filepath.Join(r.dir.Path, record.HooksLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	return log, StorageError(err)
+}
+
 func (r *runner) runHook(ctx context.Context, words []string, c commands) (*launch.Tree, error) {
-	path := filepath.Join(r.dir.Path, record.HooksLog)
-	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	log, err := r.openHooksLog()
 	if err != nil {
-		return nil, StorageError(err)
+		return nil, err
 	}
 	defer log.Close()
 	spec := c.spec(words, log)
-	fmt.Fprintln(log, "$", launch.Quote(wire.RedactCommand(spec.Command)))
+	fmt.Fprintln(log, "$", escape.Command(wire.RedactCommand(spec.Command)))
 	tree, err := launch.Start(spec)
 	if err != nil {
 		return nil, err
@@ -115,7 +120,7 @@ func (r *runner) runHook(ctx context.Context, words []string, c commands) (*laun
 		return nil, ctx.Err()
 	}
 	if exit := tree.Wait(); exit.Status != 0 {
-		return tree, fmt.Errorf("%s %s\nThe end of %s:\n%s", spec.Command[0], exit, path, launch.Tail(path, logTailLines))
+		return tree, fmt.Errorf("%s %s\nThe end of %s:\n%s", spec.Command[0], exit, log.Name(), launch.Tail(log.Name(), logTailLines))
 	}
 	return tree, nil
 }

@@ -40,21 +40,28 @@ type prober struct {
 // replies can be made exactly as long as asked, and how it counts prompts.
 func (r *runner) probe(ctx context.Context, t *target, w record.Workload) (record.Server, error) {
 	api := t.client.Endpoint.API
-	p := &prober{
-		client: t.client, workload: w, nonce: r.probeNonce + " " + t.variant.Name + " " + w.Name,
-		server: record.Server{Model: t.variant.Model, Dialect: api.Dialect(!w.NaturalOutput)},
-	}
+	assumed := record.Server{Model: t.variant.Model, Dialect: api.Dialect(!w.NaturalOutput)}
 	if !w.NaturalOutput {
-		p.server.NaturalOutput = api.Inexact
+		assumed.NaturalOutput = api.Inexact
 	}
 	if t.variant.NoProbe {
-		return p.server, nil
+		return assumed, nil
 	}
-	r.watcher.Say("Probing " + t.client.Endpoint.String())
-	if err := p.run(ctx); err != nil {
-		return p.server, cmp.Or(ctx.Err(), err)
+	var first record.Server
+	for i, client := range t.clients {
+		r.watcher.Say("Probing " + client.Endpoint.String())
+		p := &prober{client: client, workload: w, nonce: r.probeNonce + " " + t.variant.Name + " " + w.Name, server: assumed}
+		switch err := p.run(ctx); {
+		case err != nil:
+			return p.server, cmp.Or(ctx.Err(), err)
+		case i == 0:
+			first = p.server
+		case !isSameServer(first, p.server):
+			return first, unmeasuredf("%s and %s differ in their model (%q and %q), its token counts or the fields that they take, so they are not one variant; set them against each other with `loadcell compare`",
+				t.client.Endpoint, client.Endpoint, first.Model, p.server.Model)
+		}
 	}
-	return p.server, pause(ctx, settleTime)
+	return first, pause(ctx, settleTime)
 }
 
 func pause(ctx context.Context, length time.Duration) error {
@@ -149,7 +156,7 @@ func (p *prober) askOnce(ctx context.Context, words int, text string, outputToke
 	})
 	return p.client.Do(ctx, wire.Call{
 		ID: fmt.Sprintf("probe-%d", p.sent), Body: body,
-		Timeout: time.Duration(p.workload.Timeout), MaxChunks: outputTokens + probeTokens,
+		Timeout: time.Duration(p.workload.Timeout), MaxChunks: outputTokens + probeTokens, Untimed: true,
 	})
 }
 

@@ -14,27 +14,6 @@ const (
 	recentRequests = 200
 )
 
-// Progress is the state of a trial in progress. Its figures are for watching
-// only: those that count are derived from the records afterwards.
-type Progress struct {
-	Workload record.Workload
-	// Bracket says how far the trial's search has got, if it is part of one.
-	Bracket string
-	Elapsed time.Duration
-	// RunLeft is about how long the whole run has left; zero where that cannot be told.
-	RunLeft time.Duration
-	// Ended includes Failed.
-	Sent, InFlight, Ended, Failed int
-	// TTFT, TPOT and the share that Passed are those of the latest requests.
-	TTFT, TPOT analysis.Series
-	Passed     record.Number
-	// TTFTLimit and TPOTLimit are the SLO's, in milliseconds, for the latest request.
-	TTFTLimit, TPOTLimit record.Number
-	RSSMB                record.Number
-	// Done is set on a trial's last Progress.
-	Done bool
-}
-
 // recent is one of the latest requests.
 type recent struct {
 	latency analysis.Latency
@@ -96,10 +75,10 @@ func (r *runner) timeLeft() time.Duration {
 	return time.Duration(seconds * float64(time.Second))
 }
 
-func (l *load) progress() Progress {
+func (l *load) progress() analysis.Progress {
 	// Only the copy is made under the lock, which the path that is timed also takes.
 	l.mu.Lock()
-	p := Progress{Workload: l.Workload, Elapsed: time.Since(l.Origin), Sent: l.Sent(), InFlight: l.InFlight(), Ended: l.ended, Failed: l.failed}
+	p := analysis.Progress{Workload: l.Workload, Elapsed: max(time.Since(l.Origin), 0), Sent: l.Sent(), InFlight: l.InFlight(), Ended: l.ended, Failed: l.failed}
 	latest, input := l.latest, l.latestInput
 	l.mu.Unlock()
 	var ttft, tpot []float64

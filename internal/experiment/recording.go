@@ -57,7 +57,19 @@ func unixSeconds(t time.Time) float64 { return float64(t.UnixMicro()) / 1e6 }
 
 // start fixes the clock's zero, a moment ahead, and begins sampling.
 func (rec *recording) start(sources []sample.Source, sink sample.Sink) {
+	rec.startAt(time.Time{}, sources, sink)
+}
+
+// startAt is start with the zero at a given time. If that has passed, the whole
+// trial moves: catching up would send a burst that no schedule had.
+func (rec *recording) startAt(at time.Time, sources []sample.Source, sink sample.Sink) {
 	rec.origin = time.Now().Add(lead)
+	if !at.IsZero() {
+		_ = pause(rec.ctx, max(time.Until(at), 0)-4*lead)
+		now := time.Now()
+		rec.origin = now.Add(max(at.Sub(now), lead))
+		rec.dir.LateS = record.Some(float64(rec.origin.UnixMicro()-at.UnixMicro()) / 1e6)
+	}
 	rec.dir.StartedUnixS, rec.dir.StartedSteadyS = unixSeconds(rec.origin), steadySeconds()+time.Until(rec.origin).Seconds()
 	rec.dir.SourcePeriodsS = map[string]float64{}
 	for _, source := range sources {

@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io"
 	"syscall"
+	"time"
 
+	"loadcell/internal/analysis"
 	"loadcell/internal/dataset"
 	"loadcell/internal/record"
 	"loadcell/internal/sim"
@@ -21,8 +23,13 @@ type Options struct {
 	Out string
 	// Resume goes on with the run in Out, or with the plan's latest under runs/.
 	Resume bool
-	// Nonce is random unless given.
-	Nonce   string
+	// Nonce is random unless it, or StartAt, is given.
+	Nonce string
+	// StartAt and Shard are for a plan of one trial.
+	StartAt time.Time
+	Shard   record.Shard
+	// Fleet, when set, sends the load in place of this process.
+	Fleet   *Fleet
 	Version string
 	// CommandLine is written down as it is, so it must hold no credential.
 	CommandLine string
@@ -36,7 +43,7 @@ type Watcher interface {
 	// Say gives a line to keep.
 	Say(line string)
 	// Show gives the state of the current trial, a few times a second.
-	Show(Progress)
+	Show(analysis.Progress)
 }
 
 // UnmeasuredError says that the settings were sound, but measuring was not possible.
@@ -71,11 +78,13 @@ type runner struct {
 	options Options
 	watcher Watcher
 	history *history
-	// probeNonce begins the prompts that belong to no trial. It is never repeated, even on resuming.
+	// probeNonce begins the prompts that belong to no trial. It is not repeated on resuming.
 	probeNonce string
 	// running has the variants that are up, and dead the cells that have failed.
 	running map[string]*target
 	dead    map[cell]bool
+	// extraDelay is added to the time that a fleet has to start, once it has been late.
+	extraDelay time.Duration
 	// bracket says how far the current search has got.
 	bracket string
 	// files are the workloads' data, each opened once.
@@ -91,8 +100,13 @@ type cell struct{ variant, workload string }
 // Run carries out a plan. It returns the run directory whenever a trial began,
 // with or without an error.
 func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, error) {
-	if err := checkSampleEvery(plan.SampleEvery); err != nil {
+	if err := CheckSampleEvery(plan.SampleEvery); err != nil {
 		return nil, err
+	}
+	if options.Fleet != nil {
+		if err := options.Fleet.check(&plan); err != nil {
+			return nil, err
+		}
 	}
 	dir, err := openRun(plan, options)
 	if err != nil {
@@ -105,6 +119,10 @@ func Run(ctx context.Context, plan record.Plan, options Options) (*record.Dir, e
 	r := &runner{
 		plan: plan, dir: dir, options: options, watcher: options.Watcher,
 		probeNonce: rand.Text(), running: map[string]*target{}, dead: map[cell]bool{}, files: map[string]*dataset.File{},
+	}
+	// The same probes give every shard the same calibration, and so the same prompts.
+	if !options.StartAt.IsZero() {
+		r.probeNonce = dir.Run.Nonce
 	}
 	if r.history, err = loadHistory(dir); err == nil {
 		err = r.run(ctx)
@@ -169,10 +187,10 @@ func (r *runner) visit(ctx context.Context, variant record.Variant, w record.Wor
 }
 
 func (r *runner) withTarget(ctx context.Context, variant record.Variant, w record.Workload, round int, work func(trialSpec) error) error {
-	if err := checkDescriptors(w, variant); err != nil {
+	spec := trialSpec{workload: w, role: record.RoleMeasure, key: r.keyOf(variant, round), startAt: r.options.StartAt, shard: r.options.Shard}
+	if err := checkDescriptors(w, variant, spec.shard); err != nil && r.options.Fleet == nil {
 		return err
 	}
-	spec := trialSpec{workload: w, role: record.RoleMeasure, key: r.keyOf(variant, round)}
 	t, err := r.bringUp(ctx, variant, spec)
 	if err == nil {
 		spec.target = t

@@ -3,7 +3,6 @@ package experiment
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"time"
 
 	"loadcell/internal/record"
@@ -66,9 +65,9 @@ func (r *runner) openSession(ctx context.Context, spec trialSpec) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(filepath.Join(r.dir.Path, record.HooksLog), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	log, err := r.openHooksLog()
 	if err != nil {
-		return StorageError(err)
+		return err
 	}
 	opened, err := script.Open(ctx, scenario.Env{
 		URL: address.String(), Provider: r.provider, Values: r.commandContext(t.variant, spec.workload).at(t, spec.key.Round).values,

@@ -31,8 +31,8 @@ func describeHost() record.Host {
 
 // checkDescriptors refuses a closed loop that could not open its connections.
 // What an open loop needs depends on the server, so that shows in its records.
-func checkDescriptors(w record.Workload, variant record.Variant) error {
-	streams := w.Concurrency
+func checkDescriptors(w record.Workload, variant record.Variant, shard record.Shard) error {
+	streams := shard.Share(w.Concurrency)
 	if w.Requests > 0 && w.Warmup == 0 {
 		streams = min(streams, w.Requests)
 	}
@@ -54,10 +54,10 @@ type usage struct {
 
 func startUsage() usage { return usage{began: time.Now(), cpu: ownCPU()} }
 
-func (u usage) finish(transport string, peakInFlight int) record.Client {
+func (u usage) finish(clients []*wire.Client, peakInFlight int) record.Client {
 	client := record.Client{CPULimitPct: 100 * float64(runtime.GOMAXPROCS(0)), PeakInFlight: peakInFlight, DescriptorLimit: descriptorLimit()}
-	if transport == wire.Kernel {
-		client.CPULimitPct = 100 // one goroutine reads every stream
+	if clients[0].Transport == wire.Kernel {
+		client.CPULimitPct = min(client.CPULimitPct, 100*float64(len(clients))) // one goroutine reads all of a server's streams
 	}
 	if elapsed := time.Since(u.began); elapsed > 0 {
 		client.CPUPct = record.Some(100 * (ownCPU() - u.cpu).Seconds() / elapsed.Seconds())

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -55,9 +56,7 @@ func (r *runner) stop(variant string) {
 	}
 	delete(r.running, variant)
 	r.endSession(t)
-	if t.client != nil {
-		t.client.Close()
-	}
+	t.disconnect()
 	if t.tree != nil {
 		t.tree.Stop()
 	}
@@ -142,6 +141,10 @@ func (c *coldStart) launch() (began time.Time, err error) {
 	commands := c.runner.commandContext(t.variant, c.spec.workload)
 	commands.values["port"] = strconv.Itoa(t.port)
 	t.variant.URL, t.variant.MetricsURL = commands.text(t.variant.URL), commands.text(t.variant.MetricsURL)
+	t.variant.MoreURLs = slices.Clone(t.variant.MoreURLs)
+	for i, url := range t.variant.MoreURLs {
+		t.variant.MoreURLs[i] = commands.text(url)
+	}
 	t.variant.Ready = commands.text(t.variant.Ready)
 	commands = commands.at(t, c.spec.key.Round)
 	if t.variant.URL != "" {
@@ -154,9 +157,11 @@ func (c *coldStart) launch() (began time.Time, err error) {
 		return began, err
 	}
 	// Otherwise whatever is there would be measured under this variant's name.
-	if conn, err := net.DialTimeout("tcp", t.client.Endpoint.Address(), time.Second); err == nil {
-		_ = conn.Close()
-		return began, fmt.Errorf("something already listens at %s; stop it, or use {port}", t.client.Endpoint.Address())
+	for _, client := range t.clients {
+		if conn, err := net.DialTimeout("tcp", client.Endpoint.Address(), time.Second); err == nil {
+			_ = conn.Close()
+			return began, fmt.Errorf("something already listens at %s; stop it, or use {port}", client.Endpoint.Address())
+		}
 	}
 	log, err := c.rec.dir.CreateLog("server.log")
 	if err != nil {
@@ -212,16 +217,21 @@ func (t *target) sampledPID() int {
 // awaitReady polls until the server answers. With no path given, any answer to
 // /health but a 5xx will do: servers that have no such path listen only when ready.
 func (t *target) awaitReady(ctx context.Context) error {
-	if t.client == nil {
-		return nil
-	}
-	limit := time.Duration(t.variant.ReadyTimeout)
-	waiting, cancel := context.WithTimeout(ctx, limit)
+	waiting, cancel := context.WithTimeout(ctx, time.Duration(t.variant.ReadyTimeout))
 	defer cancel()
-	address := t.client.Endpoint.AtRoot(cmp.Or(t.variant.Ready, "/health"))
+	for _, client := range t.clients {
+		if err := t.awaitAnswer(waiting, client); err != nil {
+			return cmp.Or(ctx.Err(), err)
+		}
+	}
+	return nil
+}
+
+func (t *target) awaitAnswer(waiting context.Context, client *wire.Client) error {
+	address := client.Endpoint.AtRoot(cmp.Or(t.variant.Ready, "/health"))
 	var last error
 	for began := time.Now(); waiting.Err() == nil; {
-		err := t.ask(waiting, address)
+		err := ask(waiting, client, address)
 		status, answered := errors.AsType[wire.StatusError](err)
 		if err == nil || (answered && t.variant.Ready == "" && status < http.StatusInternalServerError) {
 			return nil
@@ -236,13 +246,13 @@ func (t *target) awaitReady(ctx context.Context) error {
 		case <-time.After(max(readyPoll, time.Since(began)/100)):
 		}
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("the server was not ready within %v (%s: %w); raise ready_timeout, or check its port", limit, wire.RedactURL(address), cmp.Or(last, waiting.Err())))
+	return fmt.Errorf("the server was not ready within %v (%s: %w); raise ready_timeout, or check its port", time.Duration(t.variant.ReadyTimeout), wire.RedactURL(address), cmp.Or(last, waiting.Err()))
 }
 
-func (t *target) ask(ctx context.Context, address string) error {
+func ask(ctx context.Context, client *wire.Client, address string) error {
 	ctx, cancel := context.WithTimeout(ctx, readyPatience)
 	defer cancel()
-	body, err := t.client.Get(ctx, address)
+	body, err := client.Get(ctx, address)
 	if err == nil {
 		_ = body.Close()
 	}

@@ -162,6 +162,8 @@ func (s *WorkloadSettings) checkSearch() error {
 		return errors.New("--precision must be at least 0.5%")
 	case !positive(search.MaxRate) || search.MaxRate > maxRate:
 		return fmt.Errorf("--max-rate must be above 0 and at most %.0f", maxRate)
+	case float64(search.MinRequests)/search.MaxRate > maxSpan.Seconds():
+		return errors.New("a trial cannot last over a year; raise --max-rate, or lower --min-requests")
 	case search.MinRequests < 1:
 		return errors.New("--min-requests must be at least 1")
 	case search.Budget <= 0:
@@ -236,8 +238,8 @@ func NewVariantSettings(name string) *VariantSettings {
 	return s
 }
 
-// Resolve checks the settings, and returns the variant at that URL.
-func (s *VariantSettings) Resolve(url string) (record.Variant, error) {
+// Resolve checks the settings, and returns the variant at those URLs.
+func (s *VariantSettings) Resolve(urls ...string) (record.Variant, error) {
 	v, err := s.ResolveSampling()
 	if err != nil {
 		return v, err
@@ -248,13 +250,31 @@ func (s *VariantSettings) Resolve(url string) (record.Variant, error) {
 	if _, err := wire.ParseURL(v.MetricsURL); err != nil && v.MetricsURL != "" {
 		return v, errors.New("--metrics-url must look like http://host:8000/metrics")
 	}
-	v.URL = url
-	endpoint, err := wire.NewEndpoint(v)
-	if err != nil {
-		return v, err
+	urls = SplitURLs(urls...)
+	v.URL, v.MoreURLs = urls[0], append(v.MoreURLs, urls[1:]...)
+	for i, one := range v.AtEachURL() {
+		endpoint, err := wire.NewEndpoint(one)
+		switch {
+		case err != nil:
+			return v, err
+		case i > 0 && endpoint.API.Name != v.API:
+			return v, fmt.Errorf("the URLs of one variant must have one API, and these have %s and %s", v.API, endpoint.API.Name)
+		}
+		v.API = endpoint.API.Name
 	}
-	v.API = endpoint.API.Name
 	return v, nil
+}
+
+// SplitURLs takes apart those that are lists with commas. In a query or a password, a comma is only a comma.
+func SplitURLs(typed ...string) (urls []string) {
+	for _, text := range typed {
+		if strings.ContainsAny(text, "?@") {
+			urls = append(urls, text)
+		} else {
+			urls = append(urls, strings.Split(text, ",")...)
+		}
+	}
+	return urls
 }
 
 // ResolveSampling checks the settings of a variant that is only sampled.
@@ -278,7 +298,8 @@ func (s *VariantSettings) ResolveSampling() (record.Variant, error) {
 	return s.v, nil
 }
 
-func checkSampleEvery(every record.Duration) error {
+// CheckSampleEvery refuses a period that no source can keep.
+func CheckSampleEvery(every record.Duration) error {
 	if time.Duration(every) < sample.MinPeriod {
 		return fmt.Errorf("--sample-every must be at least %v", sample.MinPeriod)
 	}

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 
+	"loadcell/internal/drive"
 	"loadcell/internal/launch"
 	"loadcell/internal/record"
 	"loadcell/internal/sample"
@@ -23,8 +25,9 @@ import (
 // target is a variant that is up: what to send requests to, and what to sample.
 type target struct {
 	variant record.Variant
-	// client is nil for a variant without a URL.
-	client *wire.Client
+	// clients has one for each URL, and client is the first, or nil for a variant without any.
+	clients []*wire.Client
+	client  *wire.Client
 	// pid is the root of the process tree or of the container, or 0.
 	pid      int
 	listener *listener
@@ -47,17 +50,37 @@ func (t *target) locate(ctx context.Context) (err error) {
 		err = t.connect()
 	}
 	// Looked for beside the probe, so that it is known when the load begins.
-	if err == nil && t.pid == 0 && t.isHere() && t.client != nil && !t.variant.NoSample {
+	if err == nil && t.pid == 0 && t.isHere() && len(t.clients) == 1 && !t.variant.NoSample {
 		go func() { _, _ = t.listener.find() }()
 	}
 	return err
 }
 
-func (t *target) connect() (err error) {
-	if t.client, err = wire.NewClient(t.variant); err == nil {
-		t.listener = &listener{address: t.client.Endpoint.Address()}
+func (t *target) connect() error {
+	for _, one := range t.variant.AtEachURL() {
+		client, err := wire.NewClient(one)
+		if err != nil {
+			return err
+		}
+		t.clients = append(t.clients, client)
 	}
-	return err
+	t.client = t.clients[0]
+	t.listener = cmp.Or(t.listener, &listener{address: t.client.Endpoint.Address()})
+	return nil
+}
+
+func (t *target) disconnect() {
+	for _, client := range t.clients {
+		client.Close()
+	}
+	t.clients = nil
+}
+
+func (t *target) routes() (routes []drive.Route) {
+	for _, client := range t.clients {
+		routes = append(routes, drive.Route{Sender: client, URL: client.Endpoint.String()})
+	}
+	return routes
 }
 
 // isHere reports whether the target is on this machine, whose memory and power say nothing of a server on another.
@@ -123,6 +146,8 @@ func (t *target) serverSource(ctx context.Context) (sample.Source, error) {
 		return sample.Process(t.pid)
 	case t.client == nil:
 		return nil, nil
+	case len(t.clients) > 1:
+		return nil, errors.New("there are several servers; name their parent with --pid or --process")
 	}
 	return sample.ProcessLater(t.listener.find), nil
 }
@@ -151,7 +176,7 @@ func (l *listener) find() (pid int, err error) {
 }
 
 func (t *target) metricsURL() string {
-	if t.client == nil || t.variant.MetricsURL != "" || t.variant.NoProbe {
+	if t.client == nil || t.variant.MetricsURL != "" || t.variant.NoProbe || len(t.clients) > 1 {
 		return t.variant.MetricsURL
 	}
 	return t.client.Endpoint.MetricsURL()

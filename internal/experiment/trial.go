@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"loadcell/internal/alarm"
 	"loadcell/internal/analysis"
 	"loadcell/internal/drive"
 	"loadcell/internal/record"
+	"loadcell/internal/sample"
 	"loadcell/internal/wire"
 	"loadcell/internal/workload"
 )
@@ -21,20 +23,23 @@ type trialSpec struct {
 	workload record.Workload
 	key      workload.Key
 	role     record.Role
+	// startAt, when set, is when the load must start, and shard the part of it that is sent from here.
+	startAt time.Time
+	shard   record.Shard
 }
 
 // header is the start of trial.json for a trial of any kind.
 func (s trialSpec) header() record.Trial {
 	return record.Trial{
 		Kind: s.workload.Kind, Variant: s.target.variant.Name, Workload: s.workload.Name,
-		Round: s.key.Round, Step: s.key.Step, Role: s.role, BaselineUsedMB: s.target.baselineMB,
+		Round: s.key.Round, Step: s.key.Step, Attempt: s.key.Attempt, Role: s.role, BaselineUsedMB: s.target.baselineMB,
 	}
 }
 
 func (s trialSpec) record() record.Trial {
 	t, w, client := s.header(), s.workload, s.target.client
-	t.TargetRateRPS, t.RampToRPS = record.Number{Value: w.MeanRate(), Known: w.Rate > 0}, w.RampTo
-	t.Concurrency, t.Requests, t.Conversations = w.Concurrency, w.Requests, w.HasConversations()
+	setLoad(&t, w, s.shard)
+	t.Conversations = w.HasConversations()
 	t.WarmupS, t.WindowS = w.Warmup.Seconds(), record.Number{Value: w.Duration.Seconds(), Known: w.IsTimed()}
 	t.ExactOutput, t.Unstreamed = !w.NaturalOutput && s.server.NaturalOutput == "" && client.Endpoint.Generates(), !client.Endpoint.Streams()
 	t.SharesPrefixes = w.PrefixTokens > 0 || w.HasConversations() || w.IsTrace()
@@ -52,20 +57,35 @@ func (s trialSpec) record() record.Trial {
 
 // runTrial measures one trial of requests into a directory of its own.
 func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir, error) {
+	// The identity pass must have the same prompts every time.
+	if spec.role != record.RoleIdentity {
+		spec.key.Attempt = r.history.attempt(spec.header())
+	}
+	if r.options.Fleet != nil && spec.isLoad() {
+		return r.runOnFleet(ctx, spec)
+	}
+	return r.runHere(ctx, spec)
+}
+
+// runHere sends a trial's requests, or a shard's part of them, from this process.
+func (r *runner) runHere(ctx context.Context, spec trialSpec) (*record.TrialDir, error) {
 	wake, err := alarm.New()
 	if err != nil {
 		return nil, &UnmeasuredError{err}
 	}
 	defer wake.Close()
-	trial := spec.record()
-	// The identity pass must have the same prompts every time.
-	if spec.role != record.RoleIdentity {
-		trial.Attempt = r.history.attempt(trial)
-		spec.key.Attempt = trial.Attempt
-	}
 	driver, closeData, err := r.driver(spec)
 	if err != nil {
 		return nil, err
+	}
+	driver.Prime()
+	trial := spec.record()
+	if err := r.awaitStart(ctx, spec.startAt); err != nil {
+		closeData()
+		return nil, err
+	}
+	if spec.shard.Count > 0 {
+		trial.Clock = clockOf(driver)
 	}
 	rec, err := r.beginTrial(ctx, trial)
 	if err != nil {
@@ -77,7 +97,12 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 		load.KeepOutput, closeOutputs = openLog[record.Output](rec, record.OutputsFile)
 	}
 	memory := &memoryWatch{TrialLogs: rec.logs}
-	rec.start(spec.target.sources(ctx, rec.logs.Note), memory)
+	var sources []sample.Source
+	// One shard's readings of the server are enough.
+	if spec.shard.Index == 0 {
+		sources = spec.target.sources(ctx, rec.logs.Note)
+	}
+	rec.startAt(spec.startAt, sources, memory)
 	load.Origin, load.SleepUntil = rec.origin, wake.SleepUntil
 	var progress sync.WaitGroup
 	ended := make(chan struct{})
@@ -86,7 +111,7 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 
 	usage := startUsage()
 	overwhelmed := load.Run(rec.ctx)
-	client := usage.finish(spec.target.client.Transport, load.PeakInFlight())
+	client := usage.finish(spec.target.clients, load.PeakInFlight())
 
 	closeOutputs()
 	for _, note := range closeData() {
@@ -98,7 +123,9 @@ func (r *runner) runTrial(ctx context.Context, spec trialSpec) (*record.TrialDir
 	close(ended)
 	progress.Wait()
 	err = rec.finish(func(t *record.Trial) {
-		t.Client, t.SentN = client, record.Some(load.Sent())
+		if t.Client, t.SentN = client, record.Some(load.Sent()); spec.shard.Count > 0 {
+			t.Clock = clockOf(driver)
+		}
 		switch stoppedS := rec.since(load.haltedAt); {
 		case t.Status != record.Complete:
 		case overwhelmed != nil:
@@ -117,9 +144,8 @@ func (t *target) dropIdle(used record.Client) error {
 	if limit := used.DescriptorLimit; !limit.Known || 2*(used.PeakInFlight+SpareDescriptors) <= limit.Value {
 		return nil
 	}
-	t.client.Close()
-	var err error
-	if t.client, err = wire.NewClient(t.variant); err != nil {
+	t.disconnect()
+	if err := t.connect(); err != nil {
 		return &UnmeasuredError{err}
 	}
 	return nil
@@ -153,7 +179,7 @@ func (r *runner) driver(s trialSpec) (driver *drive.Trial, closeData func() []st
 		items.From(feed.data())
 	}
 	driver = &drive.Trial{
-		Workload: s.workload, Items: items, ID: items.ID(s.target.variant.Name), Sender: client,
+		Workload: s.workload, Items: items, ID: items.ID(s.target.variant.Name), Routes: s.target.routes(), Shard: s.shard,
 		Body: func(item workload.Item) []byte {
 			return client.Endpoint.Body(wire.Ask{
 				Model: s.server.Model, Dialect: s.server.Dialect,
@@ -161,5 +187,5 @@ func (r *runner) driver(s trialSpec) (driver *drive.Trial, closeData func() []st
 			})
 		},
 	}
-	return driver, func() []string { return feed.close(s.workload, driver.Sent()) }, nil
+	return driver, func() []string { return feed.close(s.workload, driver.Shard.Nth(max(driver.Sent()-1, 0))+1) }, nil
 }

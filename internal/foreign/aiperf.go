@@ -85,7 +85,7 @@ func readAIPerf(path string) (*Imported, error) {
 			t.Requests = append(t.Requests, a.Request)
 		}
 	}
-	number(t.Requests)
+	numberRequests(t.Requests)
 	t.Unstreamed = noneStreamed(t.Requests)
 	imported := &Imported{Format: "aiperf", Trials: []ImportedTrial{t}}
 	imported.nameCells()

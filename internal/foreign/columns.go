@@ -99,6 +99,7 @@ var requestColumns = []column[row]{
 
 	{name: "prompt_sha256", text: func(r *row) string { return r.Request.PromptSHA256 }},
 	{name: "output_sha256", text: func(r *row) string { return r.Request.OutputSHA256 }},
+	{name: "url", text: func(r *row) string { return r.Request.URL }},
 }
 
 type stage = analysis.Stage

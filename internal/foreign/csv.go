@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
-	"loadcell/internal/report"
 )
 
 // WriteCSV writes a row for each request of a run, or for each stage of a watch.
@@ -52,7 +52,7 @@ func (c column[R]) cell(r *R) string {
 
 // textCell keeps a spreadsheet from taking text for a formula, and a terminal from obeying it.
 func textCell(text string) string {
-	text = report.Plain(text)
+	text = escape.Plain(text)
 	if strings.ContainsAny(cmp.Or(strings.TrimSpace(text), " ")[:1], "=+-@") {
 		return "'" + text
 	}

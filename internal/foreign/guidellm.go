@@ -123,7 +123,7 @@ func (b *guideBenchmark) addTo(imported *Imported, name string) error {
 	if unsent > 0 {
 		imported.note("%s: %d requests were never sent, and are left out", name, unsent)
 	}
-	number(requests)
+	numberRequests(requests)
 	t := ImportedTrial{Requests: requests, Load: b.load(), Trial: record.Trial{
 		Workload: name, Server: record.Server{Model: string(b.Config.Backend.Model)}, Unstreamed: noneStreamed(requests),
 		StartedUnixS: min(requests[0].AdmittedS, b.Window.Start.Or(math.Inf(1))), Concurrency: b.load().Concurrency,

@@ -2,10 +2,12 @@ package foreign
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"loadcell/internal/record"
 )
@@ -23,6 +25,32 @@ func numberIf(known bool, value float64) record.Number {
 func textIfAny(text string) record.Maybe[string] {
 	return record.Maybe[string]{Value: text, Known: text != ""}
 }
+
+// label is a name that a file may write as a number, or leave out with null or false.
+type label string
+
+func (l *label) UnmarshalJSON(data []byte) error {
+	var text string
+	if json.Unmarshal(data, &text) != nil && string(data) != "false" {
+		text = strings.TrimSuffix(string(data), ".0")
+	}
+	*l = label(strings.TrimSpace(text))
+	return nil
+}
+
+func nameOf(parts ...label) string {
+	var words []string
+	for _, part := range parts {
+		if part != "" {
+			words = append(words, string(part))
+		}
+	}
+	return cmp.Or(strings.Join(words, "/"), record.DefaultName)
+}
+
+func wholeOf(n record.Number) record.Count { return record.Count{Value: int(n.Value), Known: n.Known} }
+
+func numberOf(n record.Count) record.Number { return numberIf(n.Known, float64(n.Value)) }
 
 // shifted moves a time that may be missing.
 func shifted(at record.Number, by float64) record.Number { return numberIf(at.Known, at.Value+by) }
@@ -76,8 +104,8 @@ func setGaps(r *record.Request, gaps []record.Number, unitS float64) (sum record
 	return sum, nil
 }
 
-// number puts requests in the order of sending, and numbers them.
-func number(requests []record.Request) {
+// numberRequests puts requests in the order of sending, and numbers them.
+func numberRequests(requests []record.Request) {
 	slices.SortStableFunc(requests, func(a, b record.Request) int { return cmp.Compare(a.AdmittedS, b.AdmittedS) })
 	for i := range requests {
 		requests[i].Index, requests[i].ID = i, cmp.Or(requests[i].ID, fmt.Sprintf("request-%d", i))
@@ -90,10 +118,20 @@ func noneStreamed(requests []record.Request) bool {
 		!slices.ContainsFunc(requests, func(r record.Request) bool { return r.FirstTokenS.Known })
 }
 
+// numberRounds counts the repeats of each cell as its rounds.
+func (im *Imported) numberRounds() {
+	rounds := map[[2]string]int{}
+	for i := range im.Trials {
+		t := &im.Trials[i]
+		cell := [2]string{t.Variant, t.Workload}
+		t.Round, rounds[cell] = rounds[cell], rounds[cell]+1
+	}
+}
+
 // nameCells gives the default name to a lone variant and a lone workload, so
 // that they compare with any other run's, and counts repeats as rounds.
 func (im *Imported) nameCells() {
-	variants, workloads, rounds := map[string]bool{}, map[string]bool{}, map[[2]string]int{}
+	variants, workloads := map[string]bool{}, map[string]bool{}
 	for _, t := range im.Trials {
 		variants[t.Variant], workloads[t.Workload] = true, true
 	}
@@ -105,9 +143,8 @@ func (im *Imported) nameCells() {
 		if len(workloads) == 1 {
 			t.Workload = record.DefaultName
 		}
-		cell := [2]string{t.Variant, t.Workload}
-		t.Round, rounds[cell] = rounds[cell], rounds[cell]+1
 	}
+	im.numberRounds()
 	if len(variants) > 1 {
 		im.plan = &record.Plan{Baseline: im.Trials[0].Variant, NotInterleaved: true}
 	}

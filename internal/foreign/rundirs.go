@@ -28,7 +28,7 @@ func ReadRunDirs(root string, plan record.Plan) (*Imported, error) {
 		return nil, fmt.Errorf("%w; with --experiment, name the directory that holds the run directories", err)
 	}
 	plan.Command, plan.Rounds, plan.NotInterleaved = "import", 0, !plan.HasReferences()
-	imported, rounds := &Imported{Format: "run directories", plan: &plan}, map[[2]string]int{}
+	imported := &Imported{Format: "run directories", plan: &plan}
 	for _, entry := range entries {
 		dir := filepath.Join(root, entry.Name())
 		if info, err := os.Stat(dir); (err == nil && !info.IsDir()) || entry.Name()[0] == '.' {
@@ -39,8 +39,6 @@ func ReadRunDirs(root string, plan record.Plan) (*Imported, error) {
 			plan.Skipped = append(plan.Skipped, record.Skipped{Name: entry.Name(), Reason: err.Error()})
 			continue
 		}
-		cell := [2]string{t.Variant, t.Workload}
-		t.Round, rounds[cell] = rounds[cell], rounds[cell]+1
 		imported.Trials = append(imported.Trials, t)
 	}
 	if len(imported.Trials) == 0 {
@@ -52,6 +50,7 @@ func ReadRunDirs(root string, plan record.Plan) (*Imported, error) {
 	if plan.Baseline == "" && !plan.HasReferences() {
 		plan.Baseline = imported.Trials[0].Variant
 	}
+	imported.numberRounds()
 	return imported, nil
 }
 

@@ -2,7 +2,6 @@ package foreign
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -41,28 +40,6 @@ type touchstoneRecord struct {
 	OutputTokens record.Number `json:"completion_tokens"`
 }
 
-// label is a name that a file may write as a number, or leave out with null or false.
-type label string
-
-func (l *label) UnmarshalJSON(data []byte) error {
-	var text string
-	if json.Unmarshal(data, &text) != nil && string(data) != "false" {
-		text = strings.TrimSuffix(string(data), ".0")
-	}
-	*l = label(strings.TrimSpace(text))
-	return nil
-}
-
-func nameOf(parts ...label) string {
-	var words []string
-	for _, part := range parts {
-		if part != "" {
-			words = append(words, string(part))
-		}
-	}
-	return cmp.Or(strings.Join(words, "/"), record.DefaultName)
-}
-
 func (r *touchstoneRecord) trial() record.Trial {
 	t := record.Trial{
 		Variant: nameOf(r.Machine, r.Engine, r.EngineVersion, r.Model, r.Quant), Workload: nameOf(r.Scenario, r.TargetContext),
@@ -96,7 +73,7 @@ func (r *touchstoneRecord) request(index int, origin float64) record.Request {
 		AdmittedS: r.Start.Value - origin, CompletedS: r.End.Value - origin,
 		FirstTokenS: record.Number{Value: r.Start.Value - origin + r.TTFT.Value, Known: r.TTFT.Known},
 		InputTokens: wholeOf(r.PromptTokens), ActualOutputTokens: wholeOf(r.OutputTokens),
-		Error: record.Maybe[string]{Value: string(r.Error), Known: r.Error != ""},
+		Error: textIfAny(string(r.Error)),
 	}
 	// The harness rounds its TTFT, which can put a lone token after the end. One far past it is not a measurement.
 	const roundingS = 0.01
@@ -106,8 +83,6 @@ func (r *touchstoneRecord) request(index int, origin float64) record.Request {
 	request.FirstTokenS.Value = min(request.FirstTokenS.Value, request.CompletedS)
 	return request
 }
-
-func wholeOf(n record.Number) record.Count { return record.Count{Value: int(n.Value), Known: n.Known} }
 
 type touchstoneSample struct {
 	record.Sample
@@ -135,17 +110,16 @@ func readTouchstone(in Inputs) (*Imported, error) {
 		notes = append(notes, tornNote(in.Path))
 	}
 	slices.SortStableFunc(records, func(a, b touchstoneRecord) int { return cmp.Compare(a.Start.Value, b.Start.Value) })
-	imported, rounds := &Imported{Format: "touchstone"}, map[[2]string]int{}
+	imported := &Imported{Format: "touchstone"}
 	for _, r := range records {
 		next, n := r.trial(), len(imported.Trials)
 		if n == 0 || !sameCell(imported.Trials[n-1].Trial, next) {
-			cell := [2]string{next.Variant, next.Workload}
-			next.Round, rounds[cell] = rounds[cell], rounds[cell]+1
 			imported.Trials = append(imported.Trials, ImportedTrial{Trial: next})
 		}
 		t := &imported.Trials[len(imported.Trials)-1]
 		t.Requests = append(t.Requests, r.request(len(t.Requests), t.StartedUnixS))
 	}
+	imported.numberRounds()
 	var baseline record.Baseline
 	for i := range samples {
 		baseline.Add(&samples[i])

@@ -86,7 +86,7 @@ func (v *vllmResult) trial() (t ImportedTrial, err error) {
 		}
 		t.WindowS = v.DurationS
 	}
-	number(t.Requests)
+	numberRequests(t.Requests)
 	return t, nil
 }
 

@@ -88,7 +88,7 @@ func vllmExportOf(plan *record.Plan, trial *record.TrialDir) (*vllmExport, error
 	v := &vllmExport{Label: trial.Variant, Workload: trial.Workload, Model: trial.Server.Model, InputTokens: record.Some(0.0), OutputTokens: record.Some(0.0)}
 	v.describe(plan, trial)
 	first, last := math.Inf(1), math.Inf(-1)
-	err := analysis.EachRow(trial, workload.SLO, func(r *row) {
+	err := analysis.EachJudged(trial, workload.SLO, func(r *row) {
 		if r.Measured {
 			v.add(r)
 			first, last = min(first, r.Request.AdmittedS), max(last, r.Request.CompletedS)
@@ -119,9 +119,7 @@ func (v *vllmExport) describe(plan *record.Plan, trial *record.TrialDir) {
 	if trial.StartedUnixS > 0 {
 		v.Date = time.Unix(int64(trial.StartedUnixS), 0).Format("20060102-150405")
 	}
-	if i := slices.IndexFunc(plan.Variants, func(variant record.Variant) bool { return variant.Name == trial.Variant }); i >= 0 {
-		v.Backend = vllmBackends[plan.Variants[i].API]
-	}
+	v.Backend = vllmBackends[plan.Variant(trial.Variant).API]
 	v.MaxConcurrency = record.Count{Value: trial.Concurrency, Known: trial.Concurrency > 0}
 	if rate := trial.TargetRateRPS.Or(workload.Rate); rate > 0 {
 		v.RequestRate.Number, v.Burstiness = record.Some(rate), numberIf(workload.Arrival.Shape > 0 && !math.IsInf(workload.Arrival.Shape, 0), workload.Arrival.Shape)
@@ -175,8 +173,6 @@ func (v *vllmExport) addSuccess(r *record.Request) {
 		v.good++
 	}
 }
-
-func numberOf(n record.Count) record.Number { return numberIf(n.Known, float64(n.Value)) }
 
 // write joins the fixed keys and those of the summaries into one object.
 func (v *vllmExport) write(w io.Writer) error {

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // start has a supervisor run the command.
@@ -44,7 +46,7 @@ func (t *Tree) start(spec Spec) error {
 	go func() {
 		defer close(gone)
 		if reports.Decode(&t.exit) != nil {
-			t.exit = Exit{At: time.Now(), Status: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL}
+			t.exit = Exit{At: sharedNow(), Status: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL}
 		}
 		t.exit.At = onOwnClock(t.exit.At)
 		close(t.done)
@@ -83,9 +85,14 @@ func startSupervisor(spec Spec) (cmd *exec.Cmd, orders, reports *os.File, err er
 	return cmd, orders, reports, nil
 }
 
-// onOwnClock gives another process's recent time a monotonic reading, so that
-// spans from it survive a later step of the wall clock.
-func onOwnClock(at time.Time) time.Time {
-	now := time.Now()
-	return now.Add(at.Sub(now))
+// sharedNow reads the monotonic clock that all processes share. Times go between
+// them on it, since a step of the wall clock on the way would be taken for time that passed.
+func sharedNow() time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // fails only for a bad argument
+	return time.Unix(now.Unix())
 }
+
+func onSharedClock(at time.Time) time.Time { return sharedNow().Add(-time.Since(at)) }
+
+func onOwnClock(shared time.Time) time.Time { return time.Now().Add(shared.Sub(sharedNow())) }

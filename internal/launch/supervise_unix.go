@@ -61,11 +61,13 @@ func supervise() {
 		return
 	}
 	s.root = cmd.Process.Pid
-	_ = reports.Encode(startReport{PID: s.root, At: at})
+	_ = reports.Encode(startReport{PID: s.root, At: onSharedClock(at)})
 	go func() {
 		defer close(s.ended)
 		_ = cmd.Wait() // the state says how it ended
-		_ = reports.Encode(exitOf(cmd.ProcessState))
+		exit := exitOf(cmd.ProcessState)
+		exit.At = onSharedClock(exit.At)
+		_ = reports.Encode(exit)
 	}()
 	go func() {
 		for grace := time.Duration(0); orders.Decode(&grace) == nil; {

@@ -3,7 +3,6 @@ package launch
 
 import (
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 
@@ -55,15 +54,4 @@ func Fill(words []string, values map[string]string) []string {
 		filled[i] = FillText(word, values)
 	}
 	return filled
-}
-
-// Quote joins words into a line that a shell would split into the same words.
-func Quote(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t\n'\"\\$`|&;<>()*?#~") {
-			quoted[i] = fmt.Sprintf("'%s'", strings.ReplaceAll(word, "'", `'\''`))
-		}
-	}
-	return strings.Join(quoted, " ")
 }

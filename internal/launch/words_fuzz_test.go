@@ -3,6 +3,8 @@ package launch
 import (
 	"slices"
 	"testing"
+
+	"loadcell/internal/escape"
 )
 
 func FuzzSplit(f *testing.F) {
@@ -13,8 +15,8 @@ func FuzzSplit(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := Split(Quote(words)); err != nil || len(words) == 0 || !slices.Equal(again, words) {
-			t.Errorf("%q is quoted as %s, which splits into %q (%v)", words, Quote(words), again, err)
+		if again, err := Split(escape.Command(words)); err != nil || len(words) == 0 || !slices.Equal(again, words) {
+			t.Errorf("%q is quoted as %s, which splits into %q (%v)", words, escape.Command(words), again, err)
 		}
 	})
 }

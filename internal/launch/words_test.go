@@ -3,6 +3,8 @@ package launch
 import (
 	"slices"
 	"testing"
+
+	"loadcell/internal/escape"
 )
 
 func TestSplitAgreesWithAShell(t *testing.T) {
@@ -17,8 +19,8 @@ func TestSplitAgreesWithAShell(t *testing.T) {
 		if got, err := Split(line); err != nil || !slices.Equal(got, want) {
 			t.Errorf("Split(%q) = %q, %v; want %q", line, got, err, want)
 		}
-		if got, err := Split(Quote(want)); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%q came back from Quote as %q, %v", want, got, err)
+		if got, err := Split(escape.Command(want)); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%q came back from quoting as %q, %v", want, got, err)
 		}
 	}
 }

@@ -9,11 +9,7 @@ var headerShape = anyOf(textShape, mapOf(scalarShape), listOf(anyOf(textShape, m
 
 // headerTexts gives each header as 'Name: value'.
 func headerTexts(v *value, s scope) (lines []string, err error) {
-	items := []*value{v}
-	if v.kind == list {
-		items = v.items
-	}
-	for _, item := range items {
+	for _, item := range v.oneOrMany() {
 		if item.kind != text && item.kind != mapping {
 			return nil, item.want("'Name: value', a list of those, or a mapping")
 		}

@@ -31,11 +31,7 @@ func commandKey(name, usage string, words *[]string) key {
 
 func commandsKey(name, usage string, commands *[][]string) key {
 	return key{name, usage, anyOf(textShape, listOf(commandShape)), func(v *value, s scope) error {
-		items := []*value{v}
-		if v.kind == list {
-			items = v.items
-		}
-		for _, item := range items {
+		for _, item := range v.oneOrMany() {
 			words, err := s.command(item)
 			if err != nil {
 				return err

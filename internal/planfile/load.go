@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"loadcell/internal/analysis"
 	"loadcell/internal/experiment"
 	"loadcell/internal/record"
 	"loadcell/internal/sample"
@@ -54,8 +55,8 @@ type planDraft struct {
 
 func newPlanDraft() *planDraft {
 	return &planDraft{
-		plan:      record.Plan{Command: "run", SameWithin: 0.03, Threshold: 0.10, SampleEvery: experiment.DefaultSampleEvery},
-		workloads: []*entry{{field: field{name: "default", line: 1, value: &value{kind: mapping}}, noun: "workload"}}, workloadCount: 1,
+		plan:      record.Plan{Command: "run", SameWithin: analysis.DefaultSameWithin, Threshold: analysis.DefaultThreshold, SampleEvery: experiment.DefaultSampleEvery},
+		workloads: []*entry{{field: field{name: record.DefaultName, line: 1, value: &value{kind: mapping}}, noun: "workload"}}, workloadCount: 1,
 	}
 }
 

@@ -120,6 +120,12 @@ func TestMatrix(t *testing.T) {
 	equal(t, w.Hooks, record.Hooks{Setup: [][]string{{"echo", "{model}", "4096", "{round}"}, {"touch", "a b"}}, Teardown: [][]string{{"echo", "{url}"}}})
 }
 
+func TestAReferenceForEachWorkloadOfAMatrix(t *testing.T) {
+	plan, _ := mustLoad(t, "variants: {a: {}, b: {}}\nworkloads: {w: {command: x, matrix: {k: [4, 8]}}}\nreference: {w-4: a-w-4-1, w-8: b-w-8-2}")
+	equal(t, plan.Workload("w-4").Reference, "a-w-4-1")
+	equal(t, plan.Workload("w-8").Reference, "b-w-8-2")
+}
+
 func TestAnchorsAndMerges(t *testing.T) {
 	plan, _ := mustLoad(t, merged)
 	want := plan.Variants[0]
@@ -157,6 +163,8 @@ var shapeMistakes = map[string]string{
 	one + "workloads: {w: {matrix: {a: [[1]]}}}":  `2: workload "w": matrix: a: want one value, got a list`,
 	one + "workloads: {w: {labels: {a b: 1}}}":    `2: workloads: "w": labels: "a b" cannot be a placeholder`,
 	"variants: {a: {url: h, extra_body: [1]}}":    `1: variant "a": extra_body: want a mapping or JSON text`,
+	"variants: {a: {url: h, args: {k}}}":          `1: variant "a": args: YAML reads a bare {k}`,
+	"variants: {a: {url: h, args: {k: 4}}}":       `1: variant "a": args: want a command`,
 	"variants: {a: {url: h, header: 1}}":          `1: variant "a": header: want 'Name: value'`,
 }
 

@@ -1,6 +1,7 @@
 package planfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -83,6 +84,10 @@ func readCases(into *record.Scenario, v *value, s scope) (err error) {
 
 // expandCases makes a workload of each case of each scenario.
 func expandCases(plan *record.Plan) error {
+	samples := defaultSamples
+	if plan.KeepRunning {
+		samples = 1
+	}
 	var all []record.Workload
 	for _, w := range plan.Workloads {
 		if w.Kind != record.KindScenario {
@@ -98,10 +103,9 @@ func expandCases(plan *record.Plan) error {
 		}
 		for _, c := range cases {
 			one, script := w, *w.Scenario
-			if script.Case, script.Params = c.Name, c.Params; script.Samples == 0 {
-				script.Samples = map[bool]int{true: 1, false: defaultSamples}[plan.KeepRunning]
-			}
-			if one.Name, one.Scenario = c.Name, &script; len(plan.Workloads) > 1 && c.Name != w.Name {
+			script.Case, script.Params, script.Samples = c.Name, c.Params, cmp.Or(script.Samples, samples)
+			one.Name, one.Scenario = c.Name, &script
+			if len(plan.Workloads) > 1 && c.Name != w.Name {
 				one.Name = w.Name + "/" + c.Name
 			}
 			all = append(all, one)

@@ -100,7 +100,7 @@ func Schema() ([]byte, error) {
 
 	root := newPlanDraft().keys().schema()
 	root.Dialect, root.Title, root.AnyOf = "http://json-schema.org/draft-07/schema#", "loadcell experiment", requiring("variants", "import")
-	root.Definitions = map[string]schema{"variant": anyOf(textShape, variant), "workload": workload, "gate": anyOf(expressionShape, gate)}
+	root.Definitions = map[string]schema{"variant": anyOf(textShape, listOf(textShape), variant), "workload": workload, "gate": anyOf(expressionShape, gate)}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

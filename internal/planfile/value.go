@@ -90,6 +90,14 @@ func (v *value) want(what string) error {
 
 func (v *value) isScalar() bool { return v.kind != nothing && v.kind != list && v.kind != mapping }
 
+// oneOrMany returns a list's items, or else the value alone.
+func (v *value) oneOrMany() []*value {
+	if v.kind == list {
+		return v.items
+	}
+	return []*value{v}
+}
+
 // find returns the field with that name, if v is a mapping that has one.
 func (v *value) find(name string) (field, bool) {
 	if i := slices.IndexFunc(v.fields, func(f field) bool { return keyName(f.name) == name }); i >= 0 {
@@ -189,15 +197,12 @@ func (v *value) pairUp() error {
 		lines[key.Value] = key.Line
 	}
 	for pair := range pairs {
-		key, sources := pair[0], pair[1:]
+		key := pair[0]
 		if key.ShortTag() != "!!merge" {
 			v.fields = append(v.fields, field{name: key.Value, line: key.Line, value: pair[1]})
 			continue
 		}
-		if pair[1].kind == list {
-			sources = pair[1].items
-		}
-		for _, source := range sources {
+		for _, source := range pair[1].oneOrMany() {
 			if source.kind != mapping {
 				return problemAt(key.Line, "<< merges a mapping or a list of them, as in <<: *base")
 			}

@@ -35,10 +35,10 @@ func (d *variantDraft) keys() table {
 	own.StringVar(&d.own.Ready, "ready", "", "the path that answers 200 once the server is up (default: try the usual ones)")
 	experiment.TextVar(own, &d.own.ReadyTimeout, "ready-timeout", "duration", "how long the server may take to be ready")
 	keys := slices.Concat(table{
-		{"url", "the server's address (default " + defaultURL + ", with serve)", textShape, readURL(&d.own.URL)},
+		{"url", "the server's address (default " + defaultURL + ", with serve), or a list of replicas that take turns", anyOf(textShape, listOf(textShape)), d.readURLs},
 		commandKey("serve", "the command that starts the server, as text or a list of words; {port} is a free port", &d.own.Serve),
 		{"args", "words that are added to the command of a command workload", anyOf(textShape, listOf(scalarShape)), func(v *value, s scope) (err error) {
-			if v.Value != "" || len(v.items) > 0 {
+			if v.Value != "" || len(v.items) > 0 || v.kind == mapping {
 				d.own.Args, err = s.command(v)
 			}
 			return err
@@ -59,6 +59,22 @@ func readURL(url *string) func(*value, scope) error {
 	}
 }
 
+func (d *variantDraft) readURLs(v *value, s scope) error {
+	var urls []string
+	for _, item := range v.oneOrMany() {
+		var url string
+		if err := readURL(&url)(item, s); err != nil {
+			return err
+		}
+		urls = append(urls, experiment.SplitURLs(url)...)
+	}
+	if len(urls) == 0 {
+		return v.want("at least one URL")
+	}
+	d.own.URL, d.own.MoreURLs = urls[0], append([]string(nil), urls[1:]...)
+	return nil
+}
+
 // withAnyPort makes a URL that can be checked before its port is known.
 func withAnyPort(url string) string { return launch.FillText(url, map[string]string{port: "1"}) }
 
@@ -66,8 +82,8 @@ func withAnyPort(url string) string { return launch.FillText(url, map[string]str
 func readVariant(m member, needsServer bool, notes *[]string) (v record.Variant, err error) {
 	d := newVariantDraft(m.name)
 	switch m.kind {
-	case text:
-		err = readURL(&d.own.URL)(m.value, m.scope)
+	case text, list:
+		err = d.readURLs(m.value, m.scope)
 	case mapping:
 		err = d.keys().apply(m.value, m.scope)
 	default:
@@ -100,7 +116,7 @@ func (d *variantDraft) check() error {
 		return errors.New("give url (a running server's address) or serve (the command that starts one)")
 	case own.URL == "" && !knowsPort:
 		return errors.New("--serve is not told where to listen; put {port} in it or in env, or give its url")
-	case mentions(port, own.URL) && !knowsPort:
+	case (mentions(port, own.URL) || mentions(port, own.MoreURLs...)) && !knowsPort:
 		return errors.New("--url has {port}, but no server is told to listen there; put {port} in serve or env")
 	case mentions(port, own.MetricsURL) && !knowsPort:
 		return errors.New("--metrics-url has {port}, but no server is told to listen there; put {port} in serve or env")
@@ -124,8 +140,12 @@ func (d *variantDraft) resolve() (record.Variant, error) {
 			return own, err
 		}
 	}
-	v, err := d.settings.Resolve(withAnyPort(own.URL))
-	v.URL, v.MetricsURL, v.Hooks = own.URL, own.MetricsURL, own.Hooks
+	var urls []string
+	for _, one := range own.AtEachURL() {
+		urls = append(urls, withAnyPort(one.URL))
+	}
+	v, err := d.settings.Resolve(urls...)
+	v.URL, v.MoreURLs, v.MetricsURL, v.Hooks = own.URL, own.MoreURLs, own.MetricsURL, own.Hooks
 	v.Serve, v.Ready, v.ReadyTimeout = own.Serve, own.Ready, own.ReadyTimeout
 	v.Args, v.Constants = own.Args, own.Constants
 	return v, err

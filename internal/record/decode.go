@@ -192,6 +192,11 @@ func (d *requestDecoder) optionalField(key []byte, r *Request) (err error) { //n
 		r.Index, err = value(d.count(key))
 	case "class":
 		r.Class, err = value(d.text(key))
+	case "url":
+		if d.json.Next() != jx.String {
+			return d.json.Skip() // other tools put what they like there
+		}
+		r.URL, err = value(d.text(key))
 	case "conversation":
 		if d.json.Next() != jx.Number {
 			return d.json.Skip() // other tools name theirs

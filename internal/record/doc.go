@@ -18,6 +18,8 @@ const (
 	MarksFile        = "marks.jsonl"
 	OutputsFile      = "outputs.jsonl"
 	ObservationsFile = "observations.jsonl"
+	OrderFile        = "order.json"
+	ShardsDir        = "shards"
 	ScratchDir       = "scratch"
 	HooksLog         = "hooks.log"
 	DiscardedDir     = "discarded"

@@ -37,12 +37,21 @@ func nextStep(kind ErrorKind, status int, message string) string {
 		}
 		return "Check that the URL is that of an inference server, whether it is http or https, and --api."
 	case ErrClient:
-		return "Raise the limit on open files (ulimit -n), or lower the load."
+		step := ClientStep(message)
+		return strings.ToUpper(step[:1]) + step[1:] + "."
 	case ErrTruncated, ErrTooLarge:
 		return "See the server's log."
 	default:
 		return ""
 	}
+}
+
+// ClientStep says what to do about a failure of the kind ErrClient, as the end of a sentence.
+func ClientStep(message string) string {
+	if mentions(message, "assign requested address") {
+		return "widen the range of local ports (net.ipv4.ip_local_port_range on Linux), or lower the load"
+	}
+	return "raise the limit on open files (ulimit -n), or lower the load"
 }
 
 func connectStep(message string) string {

@@ -13,6 +13,8 @@ func TestExplainGivesTheRightNextStep(t *testing.T) {
 	}{
 		{ErrConnect, 0, "connection refused", "Start the server"},
 		{ErrConnect, 0, "x509: unknown authority", "--ca-cert"},
+		{ErrClient, 0, "socket: too many open files", "ulimit -n"},
+		{ErrClient, 0, "connect: cannot assign requested address", "local ports"},
 		{ErrTimeout, 200, "no end", "Raise --timeout"},
 		{ErrHTTPStatus, 401, "no access to this model", "--api-key-env"},
 		{ErrHTTPStatus, 404, "File Not Found", "URL's path"},

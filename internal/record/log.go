@@ -42,11 +42,12 @@ func (l *Log[T]) Add(line T) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.pending = append(l.pending, line); len(l.pending) == 1 {
-		l.timer = time.AfterFunc(flushEvery, l.flush)
+		l.timer = time.AfterFunc(flushEvery, l.Flush)
 	}
 }
 
-func (l *Log[T]) flush() {
+// Flush writes what is queued, without waiting for the disk to have it.
+func (l *Log[T]) Flush() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
@@ -73,7 +74,7 @@ func (l *Log[T]) Close() error {
 		l.timer.Stop()
 	}
 	l.mu.Unlock()
-	l.flush()
+	l.Flush()
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	return cmp.Or(l.err, l.file.Sync(), l.file.Close())

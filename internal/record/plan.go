@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Plan is a resolved experiment: every default is filled in.
@@ -102,8 +103,10 @@ type Search struct {
 
 // Variant is one system under test.
 type Variant struct {
-	Name      string   `json:"name"`
-	URL       string   `json:"url,omitempty"`
+	Name string `json:"name"`
+	URL  string `json:"url,omitempty"`
+	// MoreURLs take turns with URL.
+	MoreURLs  []string `json:"more_urls,omitempty"`
 	API       string   `json:"api,omitempty"`
 	Model     string   `json:"model,omitempty"`
 	Headers   []string `json:"header,omitempty"`
@@ -225,9 +228,22 @@ func (p *Plan) Compares() bool {
 	return p.HasReferences() || p.Import != nil || (p.Baseline != "" && len(p.Variants) > 1)
 }
 
+// HasRounds reports whether a run is told by its cells, not trial by trial.
+func (p *Plan) HasRounds() bool { return p.Rounds > 0 || p.NotInterleaved }
+
 // HasReferences reports whether trials are judged singly, each against its workload's reference.
 func (p *Plan) HasReferences() bool {
 	return slices.ContainsFunc(p.Workloads, func(w Workload) bool { return w.Reference != "" })
+}
+
+// AtEachURL returns the variant once for each of its URLs, with that one alone.
+func (v *Variant) AtEachURL() (each []Variant) {
+	for _, url := range slices.Concat([]string{v.URL}, v.MoreURLs) {
+		one := *v
+		one.URL, one.MoreURLs = url, nil
+		each = append(each, one)
+	}
+	return each
 }
 
 // IsManaged reports whether loadcell starts and stops the variant.
@@ -269,7 +285,10 @@ type Run struct {
 	Experiment     Plan   `json:"experiment"`
 	ExperimentHash string `json:"experiment_sha256"`
 	// Nonce keeps this run's prompts apart from those of every other run.
-	Nonce       string             `json:"nonce,omitempty"`
+	Nonce string `json:"nonce,omitempty"`
+	// StartAt is when the load was told to start, and Shard the part of it that this run sent.
+	StartAt     time.Time          `json:"start_at,omitzero"`
+	Shard       Shard              `json:"shard,omitzero"`
 	Host        Host               `json:"host"`
 	PowerSource Maybe[PowerSource] `json:"power_source"`
 }

@@ -33,6 +33,8 @@ type Request struct {
 	Class        string `json:"class,omitempty"`
 	Conversation Count  `json:"conversation,omitzero"`
 	Turn         Count  `json:"turn,omitzero"`
+	// URL is where it went, if its variant has several.
+	URL string `json:"url,omitempty"`
 
 	// Untimed says that the send time is unknown. The times below then count
 	// from a send at zero, and the request is written as an UntimedLine.

@@ -1,5 +1,7 @@
 package record
 
+import "time"
+
 // Shape is how long a workload's synthetic requests are, and what they share.
 type Shape struct {
 	InputTokens  Length `json:"input_tokens,omitzero"`
@@ -44,6 +46,12 @@ func (w *Workload) HasConversations() bool { return w.Turns.Most() > 1 }
 // IsTimed reports whether a trial has a window. If not, it ends after so many
 // Requests or, with none, at the end of its file.
 func (w *Workload) IsTimed() bool { return w.Duration > 0 && w.Requests == 0 }
+
+// LongestTrial returns how long a trial can take, if that can be told. Requests
+// that wait at a cap, and conversations, may go on for any time after the window.
+func (w *Workload) LongestTrial() (longest time.Duration, known bool) {
+	return time.Duration(w.Warmup + w.Duration + w.Timeout), w.IsTimed() && (w.Rate == 0 || w.Concurrency == 0) && !w.HasConversations()
+}
 
 // MeanRate is the rate of an open loop over its whole window.
 func (w *Workload) MeanRate() float64 {

@@ -5,7 +5,7 @@ import "fmt"
 // Role says why a trial was run.
 type Role string
 
-// The roles. Only the figures of the first and of a search's trials count.
+// The roles.
 const (
 	RoleMeasure Role = "measure"
 	RoleWarmup  Role = "warmup"
@@ -20,6 +20,9 @@ const (
 
 // IsSearch reports whether the trial votes on a rate.
 func (r Role) IsSearch() bool { return r == RoleAnchor || r == RoleBoundary }
+
+// IsMeasured reports whether the trial's figures count.
+func (r Role) IsMeasured() bool { return r == RoleMeasure || r.IsSearch() }
 
 // Status says how a trial ended.
 type Status string
@@ -103,6 +106,14 @@ type Trial struct {
 
 	DelayS float64 `json:"delay_s,omitempty"`
 	Stages []Stage `json:"stages,omitempty"`
+
+	// LateS is how long after a fixed start the trial's clock began.
+	LateS Number `json:"late_s,omitzero"`
+	// Shard and Clock are set in one shard's trial, whose rates and counts are its own share.
+	Shard Shard `json:"shard,omitzero"`
+	Clock Clock `json:"clock,omitzero"`
+	// Parts are set in a trial that shards made together; Client is then the busiest one's.
+	Parts []Part `json:"shards,omitempty"`
 
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -23,14 +22,6 @@ func EncodeJSON[T any](w io.Writer, value T) error {
 // WriteJSON replaces a file with a value's JSON, atomically.
 func WriteJSON[T any](path string, value T) error {
 	return WriteFile(path, func(w io.Writer) error { return EncodeJSON(w, value) })
-}
-
-// WriteBytes replaces a file with data, atomically.
-func WriteBytes(path string, data []byte) error {
-	return WriteFile(path, func(w io.Writer) error {
-		_, err := bytes.NewReader(data).WriteTo(w)
-		return err
-	})
 }
 
 // WriteFile replaces a file with what fill writes. A reader, or a crash, sees

@@ -49,7 +49,7 @@ func TestALineIsOnDiskWithinHalfASecond(t *testing.T) {
 func TestWriteFileShowsTheOldContentUntilTheNewIsWhole(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "file")
-	if err := WriteBytes(path, []byte("old")); err != nil {
+	if err := writeText(path, "old"); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
@@ -72,7 +72,7 @@ func TestWriteFileShowsTheOldContentUntilTheNewIsWhole(t *testing.T) {
 func TestCreateKeepsAnyPartOfARun(t *testing.T) {
 	for _, name := range []string{RunFile, SummaryFile, ReportFile, TrialsDir} {
 		dir := t.TempDir()
-		if err := WriteBytes(filepath.Join(dir, name), []byte("mine")); err != nil {
+		if err := writeText(filepath.Join(dir, name), "mine"); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := Create(dir, Run{Format: Format}); !errors.Is(err, ErrOccupied) || contentOf(t, filepath.Join(dir, name)) != "mine" {
@@ -98,4 +98,11 @@ func TestOnlyOneOfManyCreatesWins(t *testing.T) {
 	if _, err := Open(dir); err != nil || wins.Load() != 1 {
 		t.Errorf("%d won, and opening gives %v", wins.Load(), err)
 	}
+}
+
+func writeText(path, text string) error {
+	return WriteFile(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
 }

@@ -8,9 +8,6 @@ import (
 	"loadcell/internal/record"
 )
 
-// rate writes a rate that was tried with all its digits.
-func rate(value float64) string { return grouped(fmt.Sprintf("%.12g", value)) }
-
 // describeBinding words the limit that binds.
 func describeBinding(limit string) string {
 	switch limit {
@@ -60,45 +57,37 @@ func rateRows(f *analysis.Frontier) [][]string {
 
 // capacity shows one cell's search.
 func (p *page) capacity(w record.Workload, f *analysis.Frontier) {
-	load := fmt.Sprintf("%s arrivals, %s tokens in and %s out", w.Arrival, w.InputTokens, w.OutputTokens)
-	if w.Data != nil {
-		load = "the requests of " + w.Data.Path
-	}
-	p.field("Search", "%s; %s in %s s", load, plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
+	p.field("Search", "%s; %s in %s s", describeSearch(w), plural(f.TrialsN, "trial"), figure(f.ServerTimeS))
 	p.field("SLO", "%s", describeSLO(w.SLO.OrDefault()))
 	if len(f.Rates) > 0 {
 		p.blank()
 		p.table(0, rateRows(f))
 		p.blank()
 	}
-	bracketFields(w, f, func(label, text string) { p.field(label, "%s", text) })
+	for _, field := range bracketFields(w, f) {
+		p.field(field.Label, "%s", field.Text)
+	}
 }
 
-// bracketFields gives a search's result, one labelled line at a time.
-func bracketFields(w record.Workload, f *analysis.Frontier, add func(label, text string)) {
-	add("Capacity", describeBracket(f))
+// bracketFields gives a search's result.
+func bracketFields(w record.Workload, f *analysis.Frontier) (fields labelledList) {
+	fields.add("Capacity", describeBracket(f))
 	if f.LowerSpeed.Known {
-		add("Speed", figure(f.LowerSpeed.Value)+" times the trace's own")
+		fields.add("Speed", figure(f.LowerSpeed.Value)+" times the trace's own")
 	}
 	if f.Binding.Known {
-		add("Limit", "at "+rate(f.Upper.Value)+", "+describeBinding(f.Binding.Value))
+		fields.add("Limit", "at "+rate(f.Upper.Value)+", "+describeBinding(f.Binding.Value))
 	}
 	if f.GoodputRPS.Known {
-		add("Goodput", number(f.GoodputRPS, " requests/s")+", "+number(f.GoodTokensPerS, " output tokens/s"))
+		fields.add("Goodput", number(f.GoodputRPS, " requests/s")+", "+number(f.GoodTokensPerS, " output tokens/s"))
 	}
 	if f.CostPerMillion.Known {
-		add("Cost", fmt.Sprintf("%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour))
+		fields.add("Cost", fmt.Sprintf("%s per million output tokens that met the SLO, at %g an hour", figure(f.CostPerMillion.Value), w.Search.CostPerHour))
 	}
 	if f.Replicas.Known {
-		add("Plan", fmt.Sprintf("%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor)))
+		fields.add("Plan", fmt.Sprintf("%s for %s requests/s, evenly loaded and with none to spare", plural(f.Replicas.Value, "replica"), rate(w.Search.PlanFor)))
 	}
-}
-
-func describeSLO(slo record.SLO) string {
-	if slo.String() == record.DefaultSLO().String() {
-		return "the default: TTFT within 2 s (more for long prompts) and TPOT within 50 ms, for 95%; set your own with --slo"
-	}
-	return slo.String()
+	return fields
 }
 
 func describeSwitching(s *analysis.Switching, plan *record.Plan) string {

@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/mattn/go-runewidth"
 
 	"loadcell/internal/analysis"
 	"loadcell/internal/paired"
@@ -89,6 +86,14 @@ func (p *page) workload(s *analysis.Summary, w record.Workload) {
 	}
 	p.blank()
 	p.wideTable(cellRows(cells, metricsOf(cells)))
+	if tables := cellGroupTables(cells); tables != nil {
+		for _, rows := range tables {
+			p.table(1, rows)
+			p.blank()
+		}
+		p.paragraph("", cellGroupsNote)
+		p.blank()
+	}
 	p.comparisons(s, w.Name)
 }
 
@@ -98,20 +103,6 @@ func (p *page) comparisons(s *analysis.Summary, workload string) {
 			p.comparison(c)
 		}
 	}
-}
-
-func describeWorkload(w record.Workload) string {
-	text := w.Name + ": "
-	if w.Name == record.DefaultName {
-		text = ""
-	}
-	switch {
-	case w.Kind != record.KindRequests || w.Timeout == 0:
-		return w.Name
-	case w.Data != nil:
-		return text + describeLoad(w)
-	}
-	return fmt.Sprintf("%s%s; %s tokens in and %s out", text, describeLoad(w), w.InputTokens, w.OutputTokens)
 }
 
 func describeLeftOut(cells []*analysis.Cell) string {
@@ -127,13 +118,6 @@ func describeLeftOut(cells []*analysis.Cell) string {
 		parts = append(parts, plural(counts[why], cmp.Or(words[why], why)+" trial"))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func ratioText(value record.Number) string {
-	if !value.Known {
-		return missing
-	}
-	return strconv.FormatFloat(value.Value, 'f', 3, 64)
 }
 
 func describeInterval(m *analysis.MetricRatio) string {
@@ -196,28 +180,5 @@ func (p *page) comparison(c *analysis.Comparison) {
 func (p *page) difference(c *analysis.Comparison) {
 	if d := c.Difference; d != nil {
 		p.table(2, [][]string{{"  " + c.Baseline, "…" + d.Before + "▶" + d.Baseline}, {"  " + c.Variant, "…" + d.Before + "▶" + d.Variant}})
-	}
-}
-
-// wideTable writes a table in as many parts as it takes to fit, each with the first column.
-func (p *page) wideTable(rows [][]string) {
-	width := func(column int) (most int) {
-		for _, row := range rows {
-			most = max(most, runewidth.StringWidth(Plain(row[column]))+2)
-		}
-		return most
-	}
-	for from := 1; from < len(rows[0]); {
-		to, used := from+1, width(0)+width(from)
-		for ; to < len(rows[0]) && used+width(to) <= pageWidth+2; to++ {
-			used += width(to)
-		}
-		var part [][]string
-		for _, row := range rows {
-			part = append(part, append([]string{row[0]}, row[from:to]...))
-		}
-		p.table(1, part)
-		p.blank()
-		from = to
 	}
 }

@@ -4,12 +4,11 @@ import (
 	"io"
 	"time"
 
-	"loadcell/internal/experiment"
 	"loadcell/internal/record"
 )
 
 // Forecast writes the cells that a plan has, and how long they would take.
-func Forecast(w io.Writer, plan *record.Plan, forecast experiment.Forecast) error {
+func Forecast(w io.Writer, plan *record.Plan, forecast record.Forecast) error {
 	var p page
 	span := func(seconds float64) string { return (time.Duration(seconds+0.5) * time.Second).String() }
 	rows, open := [][]string{{"variant", "workload", "trials", "time"}}, ""

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -66,20 +67,9 @@ type block struct {
 	Folded bool
 }
 
-type labelled struct{ Label, Text string }
-
-type labelledList []labelled
-
-// add leaves out an empty text.
-func (list *labelledList) add(label, text string) {
-	if text != "" {
-		*list = append(*list, labelled{label, text})
-	}
-}
-
 // HTML writes the report of a run as one page that needs no network.
 func HTML(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
-	layout, err := template.New("report").Funcs(template.FuncMap{"plain": Plain, "tone": toneOf}).Parse(pageTemplate)
+	layout, err := template.New("report").Funcs(template.FuncMap{"plain": escape.Plain, "tone": toneOf}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
@@ -89,7 +79,7 @@ func HTML(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 	}
 	d := document{
 		Run: &dir.Run, Summary: summary, Kind: runKind(summary.Plan()), Date: runDate(&dir.Run),
-		Headline: Headline(summary), Tiles: tilesOf(summary), Notices: noticesOf(summary), Causes: likelyCauses(summary),
+		Headline: headline(summary), Tiles: tilesOf(summary), Notices: noticesOf(summary), Causes: likelyCauses(summary),
 	}
 	d.embedAssets()
 	for _, s := range append(evidenceSections(summary), views, trialsSection(summary), methodSection(&dir.Run, summary)) {

@@ -64,24 +64,6 @@ func runDate(run *record.Run) string {
 	return created.UTC().Format("2 January 2006, 15:04 MST")
 }
 
-// cellTitle names a cell by whatever tells it from the others; "" if it is the only one.
-func cellTitle(plan *record.Plan, variant, workload string) string {
-	switch {
-	case len(plan.Workloads) > 1 && len(plan.Variants) > 1:
-		return variant + " under " + workload
-	case len(plan.Workloads) > 1:
-		return workload
-	case len(plan.Variants) > 1:
-		return variant
-	}
-	return ""
-}
-
-// joinKnown joins the parts that are not empty.
-func joinKnown(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
 // tilesOf picks the figures that carry the answer. A large matrix has none, since any few would mislead.
 func tilesOf(s *analysis.Summary) []tile {
 	tiles := capacityTiles(s)
@@ -189,15 +171,7 @@ func noticesOf(s *analysis.Summary) (notices []notice) {
 	add(string(analysis.Inconclusive), s.Inconclusive...)
 	add("WARNING", s.Warnings...)
 	if s.JudgedLater {
-		add("NOTE", "judged later, by other rules than the run was started with")
+		add("NOTE", judgedLaterNote)
 	}
 	return notices
-}
-
-// atRate names the rate of a search's trial, and is empty for any other.
-func atRate(t *analysis.Trial) string {
-	if !t.Role.IsSearch() {
-		return ""
-	}
-	return "at " + rate(t.Record.TargetRateRPS.Value) + " requests/s"
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -36,8 +37,8 @@ func capacityBlocks(s *analysis.Summary, w record.Workload) []block {
 	return blocks
 }
 
-func frontierFields(w record.Workload, f *analysis.Frontier) (fields labelledList) {
-	bracketFields(w, f, fields.add)
+func frontierFields(w record.Workload, f *analysis.Frontier) labelledList {
+	fields := bracketFields(w, f)
 	fields.add("Search", plural(f.TrialsN, "trial")+" in "+figure(f.ServerTimeS)+" s")
 	return fields
 }
@@ -101,7 +102,7 @@ func switchingBlocks(s *analysis.Summary) []block {
 	}
 	for _, name := range swept {
 		c := chart{
-			Title: "Most that switching could gain", Unit: "%", XUnit: Plain("% of the time under " + name),
+			Title: "Most that switching could gain", Unit: "%", XUnit: escape.Plain("% of the time under " + name),
 			Limits: []chartRule{{"claimed " + record.Share(s.Switching.Threshold).String(), s.Switching.Threshold * 100}},
 			Marks:  []chartRule{{"worst mix", worst.Weights[name] * 100}},
 		}

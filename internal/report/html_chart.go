@@ -1,12 +1,12 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -67,7 +67,7 @@ type chartBand struct {
 // add draws points that are in order of x, if there are any. Of those that round to one x, the highest stays.
 func (c *chart) add(label string, style lineStyle, colour string, points analysis.Column) {
 	const xDigits, yDigits = 8, 5
-	line := chartLine{Label: Plain(label), Style: style, Colour: colour}
+	line := chartLine{Label: escape.Plain(label), Style: style, Colour: colour}
 	for _, p := range points {
 		x, y := significant(p.TimeS, xDigits), significant(p.Value, yDigits)
 		switch last := len(line.X) - 1; {
@@ -88,15 +88,13 @@ func significant(value float64, digits int) float64 {
 	return rounded
 }
 
-func byTime(a, b analysis.Point) int { return cmp.Compare(a.TimeS, b.TimeS) }
-
 // highestByTime returns at most n of the points, in order: the highest of each
 // equal stretch of time. A mean would hide the one slow request in a million.
 func highestByTime(points analysis.Column, n int) analysis.Column {
 	if len(points) <= n {
-		return slices.SortedFunc(slices.Values(points), byTime)
+		return slices.SortedFunc(slices.Values(points), analysis.ByTime)
 	}
-	from, to := slices.MinFunc(points, byTime).TimeS, slices.MaxFunc(points, byTime).TimeS
+	from, to := slices.MinFunc(points, analysis.ByTime).TimeS, slices.MaxFunc(points, analysis.ByTime).TimeS
 	buckets := make([]record.Maybe[analysis.Point], n)
 	for _, p := range points {
 		i := 0
@@ -140,44 +138,11 @@ func histogram(values []float64) (bins analysis.Column, logarithmic bool) {
 	return bins, logarithmic
 }
 
-// latencyKind is one of the three latencies that an SLO can limit.
-type latencyKind struct {
-	short, title, reason string
-	ofRequest            func(analysis.Latency) record.Number
-	ofTrial              func(*analysis.Trial) analysis.Series
-	p95OfRate            func(analysis.Rate) record.Number
-	limit                func(record.SLO) record.Limit
-}
-
-var latencyKinds = []latencyKind{
-	{
-		"TTFT", "Time to first token", analysis.ReasonTTFT,
-		func(l analysis.Latency) record.Number { return l.TTFT },
-		func(t *analysis.Trial) analysis.Series { return t.Successful.TTFT },
-		func(r analysis.Rate) record.Number { return r.TTFTP95 },
-		func(slo record.SLO) record.Limit { return slo.TTFT },
-	},
-	{
-		"TPOT", "Time per output token", analysis.ReasonTPOT,
-		func(l analysis.Latency) record.Number { return l.TPOT },
-		func(t *analysis.Trial) analysis.Series { return t.Successful.TPOT },
-		func(r analysis.Rate) record.Number { return r.TPOTP95 },
-		func(slo record.SLO) record.Limit { return slo.TPOT },
-	},
-	{
-		"E2E", "Whole request", analysis.ReasonE2E,
-		func(l analysis.Latency) record.Number { return record.Some(l.E2E) },
-		func(t *analysis.Trial) analysis.Series { return t.E2E },
-		func(r analysis.Rate) record.Number { return r.E2EP95 },
-		func(slo record.SLO) record.Limit { return slo.E2E },
-	},
-}
-
 // limitsIn returns the limits that the trials' shortest and longest prompts were
 // held to. Where classes have limits of their own, no one line would be true.
 func (k latencyKind) limitsIn(trials ...*analysis.Trial) (limits []chartRule) {
 	for _, t := range trials {
-		if t.Detail == nil || t.SuccessN == 0 || len(t.Record.ClassSLOs) > 0 {
+		if t.SuccessN == 0 || len(t.Record.ClassSLOs) > 0 {
 			continue
 		}
 		for _, tokens := range []record.Number{t.InputTokens.Min, t.InputTokens.Max} {

@@ -21,10 +21,10 @@ func evidenceSections(s *analysis.Summary) []section {
 			results = append(results, scenarioBlocks(s, w)...)
 		case w.Search != nil:
 			capacity = append(capacity, capacityBlocks(s, w)...)
-		case !hasRounds(plan):
+		case !plan.HasRounds():
 			results = append(results, singleTrialBlocks(s, w)...)
-		case len(s.Cells) == 1:
-			results = append(results, block{Table: tableOf(1, 1, cellRows(s.Cells, metricsOf(s.Cells)))})
+		default:
+			results = append(results, roundsBlocks(s, w)...)
 		}
 	}
 	return []section{
@@ -66,9 +66,9 @@ func referenceBlocks(s *analysis.Summary) []block {
 	if !s.Plan().HasReferences() {
 		return nil
 	}
-	all := block{Table: tableOf(1, 2, singleRows(s)).sortable(), Note: "Each ratio is a bare ratio, of one trial to its reference: it has no interval."}
+	all := block{Table: tableOf(1, 2, referenceRows(s)).sortable(), Note: bareRatioNote}
 	for _, t := range s.Trials {
-		if t.Name != "" && t.Name == s.Plan().Workload(t.Workload).Reference {
+		if isReference(s.Plan(), t) {
 			all.Fields.add("Reference", t.Name+", for "+t.Workload)
 			for _, name := range slices.Sorted(maps.Keys(t.Artifacts)) {
 				all.Fields.add("", name+" has the SHA-256 "+t.Artifacts[name].SHA256)
@@ -85,7 +85,7 @@ func referenceBlocks(s *analysis.Summary) []block {
 }
 
 func scenarioBlocks(s *analysis.Summary, w record.Workload) (blocks []block) {
-	heading := w.Name + ", " + plural(s.Plan().Rounds, "round") + " of " + plural(w.Scenario.Samples, "sample")
+	heading := describeCase(s.Plan(), w)
 	for _, rows := range scenarioTables(s, w) {
 		blocks, heading = append(blocks, block{Heading: heading, Table: tableOf(2, 1, rows)}), ""
 	}
@@ -145,7 +145,8 @@ func singleTrialBlocks(s *analysis.Summary, w record.Workload) (blocks []block) 
 		if t.Record.Kind == record.KindRequests {
 			blocks = append(blocks, requestBlocks(t)...)
 		} else {
-			blocks = append(blocks, stageBlock(t))
+			rows, legend := stageRows(t)
+			blocks = append(blocks, block{Table: tableOf(2, 1, rows).withoutEmptyColumns().sortable(), Note: legend})
 		}
 		blocks[first].Heading = cellTitle(s.Plan(), t.Variant, t.Workload)
 		blocks = append(blocks, block{Heading: "Resources", Fields: resourceFields(t)})
@@ -156,71 +157,42 @@ func singleTrialBlocks(s *analysis.Summary, w record.Workload) (blocks []block) 
 func requestBlocks(t *analysis.Trial) []block {
 	var b block
 	b.Fields.add("Requests", whole(t.CohortN)+" measured, "+whole(t.CohortN-t.SuccessN)+" failed")
-	for _, failure := range t.Failures[:min(len(t.Failures), 5)] {
-		b.Fields.add("", whole(failure.N)+" × "+failure.Kind+": "+failure.Example)
-	}
+	b.Fields.add("", describeFailures(t)...)
 	if t.SuccessN == 0 {
 		return []block{b}
 	}
 	b.Fields.add("Met the SLO", percent(t.PassRate.Value)+" ("+percent(t.PassRateLow.Value)+" to "+percent(t.PassRateHigh.Value)+", with 95% confidence)")
-	for _, kind := range latencyKinds {
-		if n := t.FailureReasons[kind.reason]; n > 0 {
-			b.Fields.add("", whole(n)+" missed on "+kind.short)
-		}
-	}
+	b.Fields.add("", describeMisses(t)...)
 	var throughput phrases
 	throughput.add("", t.RequestThroughputRPS, " requests/s")
 	throughput.add("", t.OutputTokensPerS, " output tokens/s")
 	throughput.add("a goodput of ", t.GoodputRPS, " requests/s")
 	b.Fields.add("Throughput", measuredOrNot(throughput))
 	b.Fields.add("Lengths", describeLengths(t))
-	b.Table, b.Note = percentileTable(t)
-	blocks := []block{b}
-	for _, groups := range [][]*analysis.Group{t.Classes, t.Turns, t.Ramp} {
-		if len(groups) > 0 {
-			blocks = append(blocks, block{Table: tableOf(2, 1, groupRows(groups)).sortable()})
-		}
+	rows, thin := latenciesInHTML.rows(t)
+	if b.Table = tableOf(1, 1, rows).sortable(); thin {
+		b.Note = thinNote
+	}
+	return append([]block{b}, groupBlocks(groupTables("", t.Groups))...)
+}
+
+func groupBlocks(tables [][][]string) (blocks []block) {
+	for _, rows := range tables {
+		blocks = append(blocks, block{Table: tableOf(2, 1, rows).sortable()})
 	}
 	return blocks
 }
 
-func percentileTable(t *analysis.Trial) (table *htmlTable, note string) {
-	rows := [][]string{{"", "median", "p90", "p95", "p99", "max"}}
-	add := func(label string, s analysis.Series) {
-		cell := func(name string, value record.Number) string {
-			if value.Known && slices.Contains(s.TooFewFor, name) {
-				note = "* Too few requests to pin this percentile down."
-				return "*" + milliseconds(value)
-			}
-			return milliseconds(value)
-		}
-		rows = append(rows, []string{label, cell("p50", s.P50), cell("p90", s.P90), cell("p95", s.P95), cell("p99", s.P99), milliseconds(s.Max)})
+// roundsBlocks shows what the matrix does not of a workload that has rounds.
+func roundsBlocks(s *analysis.Summary, w record.Workload) (blocks []block) {
+	if len(s.Cells) == 1 {
+		blocks = []block{{Table: tableOf(1, 1, cellRows(s.Cells, metricsOf(s.Cells)))}}
 	}
-	for _, kind := range latencyKinds {
-		add(kind.title+" ("+kind.short+")", kind.ofTrial(t))
+	groups := groupBlocks(cellGroupTables(cellsOf(s, w.Name)))
+	if len(groups) > 0 {
+		groups[0].Heading, groups[len(groups)-1].Note = describeWorkload(w), cellGroupsNote
 	}
-	add("Gap between chunks (ITL)", t.ITL)
-	if t.FirstAnswer.N > 0 && t.FirstAnswer.Mean != t.Successful.TTFT.Mean {
-		add("First token after reasoning", t.FirstAnswer)
-	}
-	if t.Queued.N > 0 {
-		add("Wait at the concurrency cap", t.Queued)
-	}
-	return tableOf(1, 1, rows).sortable(), note
-}
-
-func stageBlock(t *analysis.Trial) block {
-	rows := [][]string{{"stage", "time, s", "CPU, s", "CPU, %", "peak, MB", "disk read, MB", "disk write, MB",
-		"net in, MB", "net out, MB", "host net in, MB", "host net out, MB", "GPU, %", "GPU, MB", "GPU, J"}}
-	for _, stage := range t.Stages {
-		r, row := stage.Resources, []string{strings.TrimSpace(stageLabel(stage, t.Status))}
-		for _, value := range []record.Number{record.Some(stage.Seconds), r.CPUS, r.MeanCPUPct, r.PeakRSSMB, r.DiskReadMB, r.DiskWriteMB,
-			r.NetInMB, r.NetOutMB, r.SysNetInMB, r.SysNetOutMB, r.GPUUtilPct, r.PeakGPUMemMB, r.EnergyJ} {
-			row = append(row, amount(value))
-		}
-		rows = append(rows, row)
-	}
-	return block{Table: tableOf(1, 1, rows).withoutEmptyColumns().sortable(), Note: "100% is one core, and " + missing + " is not measured."}
+	return append(blocks, groups...)
 }
 
 func measuredOrNot(list phrases) string { return cmp.Or(strings.Join(list, ", "), notMeasured) }

@@ -2,13 +2,12 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"loadcell/internal/analysis"
-	"loadcell/internal/launch"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -53,7 +52,7 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 			fields.add("SLO", describeSLO(w.SLO.OrDefault()))
 		}
 		for _, stage := range w.Stages {
-			fields.add("Stage", namedText(stage.Name, launch.Quote(stage.Command)))
+			fields.add("Stage", namedText(stage.Name, escape.Command(stage.Command)))
 		}
 	}
 	if plan.Rounds > 0 {
@@ -61,6 +60,7 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 	}
 	if len(s.Trials) == 1 && s.Trials[0].Transport != "" {
 		fields.add("Client", describeClient(s.Trials[0]))
+		fields.add("Shards", describeShards(s.Trials[0]))
 	}
 	fields = append(fields, omissions(s)...)
 	// The machine that read another run's figures need not be the one that measured them.
@@ -75,7 +75,7 @@ func methodSection(run *record.Run, s *analysis.Summary) section {
 }
 
 func variantMethod(s *analysis.Summary, v record.Variant) string {
-	parts := []string{describeVariant(v), launch.Quote(v.Serve), launch.Quote(v.Args)}
+	parts := []string{describeVariant(v), escape.Command(v.Serve), escape.Command(v.Args)}
 	if v.API != "" {
 		parts = append(parts, v.API+" API")
 	}
@@ -90,47 +90,34 @@ func workloadMethod(w record.Workload) string {
 	case w.Scenario != nil:
 		return namedText(w.Name, "the case "+w.Scenario.Case+" of "+w.Scenario.Path)
 	case w.Kind == record.KindCommand:
-		return namedText(w.Name, launch.Quote(w.Command))
+		return namedText(w.Name, escape.Command(w.Command))
 	case w.Kind == record.KindWatch:
 		return ""
-	case w.Search != nil && w.Data != nil:
-		return namedText(w.Name, "a search over "+w.Data.Path)
 	case w.Search != nil:
-		return namedText(w.Name, fmt.Sprintf("a search with %s arrivals, %s tokens in and %s out", w.Arrival, w.InputTokens, w.OutputTokens))
+		return namedText(w.Name, "a search with "+describeSearch(w))
 	}
 	return describeWorkload(w)
 }
 
-// namedText puts a name before a text, unless it is the one that nobody chose.
-func namedText(name, text string) string {
-	if name == record.DefaultName {
-		return text
-	}
-	return joinKnown(": ", name, text)
-}
-
 // omissions lists what was left out or not measured, and why.
 func omissions(s *analysis.Summary) (fields labelledList) {
-	label := "Left out"
-	add := func(text string) {
-		if text != "" && !slices.ContainsFunc(fields, func(f labelled) bool { return f.Text == text }) {
-			fields.add(label, text)
-			label = ""
-		}
-	}
-	add(describeLeftOut(s.Cells))
+	leftOut := []string{describeLeftOut(s.Cells)}
 	if len(s.Trials) == 1 && s.Trials[0].RecordedN > s.Trials[0].CohortN {
-		add(plural(s.Trials[0].RecordedN-s.Trials[0].CohortN, "request") + " sent outside the measured window, as in the warm-up")
+		leftOut = append(leftOut, plural(s.Trials[0].RecordedN-s.Trials[0].CohortN, "request")+" sent outside the measured window, as in the warm-up")
 	}
 	for _, skipped := range s.Skipped {
-		add(skipped.Name + ": " + skipped.Reason)
+		leftOut = append(leftOut, skipped.Name+": "+skipped.Reason)
 	}
-	label = "Not measured"
+	var unmeasured []string
 	for _, t := range s.Trials {
 		for _, why := range t.NotMeasured {
-			add(why)
+			if !slices.Contains(unmeasured, why) {
+				unmeasured = append(unmeasured, why)
+			}
 		}
 	}
+	fields.add("Left out", leftOut...)
+	fields.add("Not measured", unmeasured...)
 	return fields
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/realtest"
 	"loadcell/internal/record"
 )
@@ -40,7 +41,7 @@ func TestRealReportOfAMillionRequestsIsSmallAndShowsItsSpike(t *testing.T) {
 
 func TestRealReportRunsNoTextAndReachesNoFile(t *testing.T) {
 	page := openInChromium(t, generatedRun{requests: 1000, text: hostileText, status: record.Complete}.html(t))
-	if shown := realtest.Await[string](page, "document.body.innerText"); !strings.Contains(shown, "model "+Plain(hostileText)) {
+	if shown := realtest.Await[string](page, "document.body.innerText"); !strings.Contains(shown, "model "+escape.Plain(hostileText)) {
 		t.Errorf("the model's name is not in:\n%s", shown)
 	}
 	realtest.Await[bool](page, `!window.broken && !document.images.length && !!document.querySelector("canvas")`)

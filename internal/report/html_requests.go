@@ -25,14 +25,9 @@ type latencyPoints struct {
 }
 
 func readRequestPoints(dir *record.TrialDir, slo record.SLO) (*requestPoints, error) {
-	rules, err := analysis.RulesOf(dir, slo)
-	if err != nil {
-		return nil, err
-	}
-	scorer, judge := analysis.NewScorer(rules), analysis.JudgeOf(&dir.Trial, slo)
 	p := &requestPoints{latencies: make([]latencyPoints, len(latencyKinds))}
-	var reasons []string
-	_, err = analysis.EachRequest(dir, func(r *record.Request) {
+	err := analysis.EachJudged(dir, slo, func(row *analysis.Row) {
+		r := row.Request
 		if r.HasEnd() {
 			p.changes = append(p.changes, analysis.Point{TimeS: r.AdmittedS, Value: 1}, analysis.Point{TimeS: r.CompletedS, Value: -1})
 		}
@@ -43,11 +38,9 @@ func readRequestPoints(dir *record.TrialDir, slo record.SLO) (*requestPoints, er
 			}
 			return
 		}
-		latency := analysis.LatencyOf(r)
-		reasons = judge.Reasons(reasons[:0], r, latency)
 		for i, kind := range latencyKinds {
-			if ms := kind.ofRequest(latency); ms.Known {
-				p.latencies[i].add(analysis.Point{TimeS: r.AdmittedS - r.QueuedS, Value: ms.Value}, slices.Contains(reasons, kind.reason), scorer.InCohort(r))
+			if ms := kind.ofRequest(row.Latency); ms.Known {
+				p.latencies[i].add(analysis.Point{TimeS: r.AdmittedS - r.QueuedS, Value: ms.Value}, slices.Contains(row.Reasons, kind.reason), row.Measured)
 			}
 		}
 	})
@@ -91,7 +84,7 @@ func (p *requestPoints) panels(t *analysis.Trial, timeline *analysis.Timeline, p
 }
 
 func (p *requestPoints) inFlight() analysis.Column {
-	slices.SortFunc(p.changes, byTime)
+	slices.SortFunc(p.changes, analysis.ByTime)
 	var levels analysis.Column
 	level := 0.0
 	for i, change := range p.changes {

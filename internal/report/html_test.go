@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -139,11 +140,11 @@ func TestHTMLKeepsTextAsText(t *testing.T) {
 		}
 	}
 	for _, before := range []string{"model ", "server_error: ", `<td class="text">`, "<div>"} {
-		if !strings.Contains(html.UnescapeString(page), before+Plain(hostileText)) {
+		if !strings.Contains(html.UnescapeString(page), before+escape.Plain(hostileText)) {
 			t.Errorf("the text does not follow %q", before)
 		}
 	}
-	if marks := timelineIn(t, page).Marks; len(marks) != 1 || marks[0].Label != Plain(hostileText) {
+	if marks := timelineIn(t, page).Marks; len(marks) != 1 || marks[0].Label != escape.Plain(hostileText) {
 		t.Errorf("the marks are %+v", marks)
 	}
 }
@@ -163,6 +164,16 @@ func TestHTMLSaysWhatItLacks(t *testing.T) {
 		if page := c.run.html(t); !strings.Contains(page, c.want) || strings.Contains(page, c.unwant) {
 			t.Errorf("%+v: want %q and not %q", c.run, c.want, c.unwant)
 		}
+	}
+}
+
+func TestTheWorstTrialOfACommandIsItsLongest(t *testing.T) {
+	var trials []*analysis.Trial
+	for _, seconds := range []float64{2, 9, 4} {
+		trials = append(trials, &analysis.Trial{Score: analysis.Score{Detail: &analysis.Detail{}}, Record: record.Trial{EndedS: record.Some(seconds)}})
+	}
+	if worst := slices.MaxFunc(trials, byTrouble); worst != trials[1] {
+		t.Errorf("got the one of %g s", worst.Record.EndedS.Value)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -63,14 +64,12 @@ func tellingTrials(s *analysis.Summary, c *analysis.Cell) (telling []*analysis.T
 // byTrouble orders trials from the smoothest to the worst. One that counts outranks one that does not.
 func byTrouble(a, b *analysis.Trial) int {
 	rank := func(t *analysis.Trial) []float64 {
-		counts, slowest := 0.0, t.Record.EndedS
+		counts := 0.0
 		if t.LeftOut == "" {
 			counts = 1
 		}
-		if t.Detail != nil {
-			slowest = t.E2E.Max
-		}
-		return []float64{counts, float64(t.CohortN - t.PassN), slowest.Value}
+		// A trial without requests is as slow as it is long.
+		return []float64{counts, float64(t.CohortN - t.PassN), t.E2E.Max.Or(t.Record.EndedS.Value)}
 	}
 	return slices.Compare(rank(a), rank(b))
 }
@@ -120,7 +119,7 @@ func viewTitle(plan *record.Plan, t *analysis.Trial) string {
 		which = atRate(t) + ", held"
 	case t.Role.IsSearch():
 		which = atRate(t) + ", not held"
-	case hasRounds(plan):
+	case plan.HasRounds():
 		which = "round " + strconv.Itoa(t.Round+1)
 	}
 	return joinKnown(" ", joinKnown(" · ", cellTitle(plan, t.Variant, t.Workload), which), "("+t.Dir+")")
@@ -189,7 +188,7 @@ func bandsOf(t *analysis.Trial) (bands []chartBand) {
 	}
 	for _, stage := range t.Stages {
 		if stage.Kind == analysis.StageCommand {
-			bands = append(bands, chartBand{Plain(stageLabel(stage, t.Status)), seriesColour(len(bands)), stage.StartS, stage.EndS})
+			bands = append(bands, chartBand{escape.Plain(stageLabel(stage, t.Status)), seriesColour(len(bands)), stage.StartS, stage.EndS})
 		}
 	}
 	return bands
@@ -207,7 +206,7 @@ func (a *sharedAxis) addMarks(marks []record.Mark) []block {
 	}
 	rows := [][]string{{"mark", "at, s"}}
 	for _, mark := range marks {
-		a.Marks = append(a.Marks, chartRule{Plain(mark.Name), mark.TimeS})
+		a.Marks = append(a.Marks, chartRule{escape.Plain(mark.Name), mark.TimeS})
 		rows = append(rows, []string{mark.Name, strconv.FormatFloat(mark.TimeS, 'f', 3, 64)})
 	}
 	list.Table = tableOf(1, 1, rows).sortable()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -35,7 +36,7 @@ type junitProblem struct {
 
 // add adds a case. What is inconclusive is an error, not a skip, which CI would show as green.
 func (suite *junitSuite) add(class, name string, verdict analysis.Verdict, detail string) {
-	c := junitCase{Class: "loadcell." + class, Name: Plain(name), Output: Plain(detail)}
+	c := junitCase{Class: "loadcell." + class, Name: escape.Plain(name), Output: escape.Plain(detail)}
 	switch problem := (&junitProblem{Type: string(verdict), Message: c.Output}); verdict {
 	case analysis.Pass:
 	case analysis.Fail:
@@ -55,7 +56,7 @@ func JUnit(w io.Writer, _ *record.Dir, s *analysis.Summary) error {
 	if doubts := slices.Concat(s.Unmeasured, s.Inconclusive); len(doubts) > 0 {
 		suite.add("run", "measurement", analysis.Inconclusive, strings.Join(doubts, "; "))
 	} else {
-		suite.add("run", "measurement", analysis.Pass, strings.Join(append([]string{Headline(s)}, s.Warnings...), " Warning: "))
+		suite.add("run", "measurement", analysis.Pass, strings.Join(append([]string{headline(s)}, s.Warnings...), " Warning: "))
 	}
 	for _, gate := range s.Gates {
 		suite.add("gate", gate.Name, gate.Verdict, describeGate(gate))

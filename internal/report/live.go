@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"loadcell/internal/analysis"
-	"loadcell/internal/experiment"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -56,11 +56,11 @@ func NewLive(out io.Writer) *Live {
 // Say writes a line that stays.
 func (l *Live) Say(line string) {
 	l.draw(nil)
-	fmt.Fprintln(l.out, Plain(line))
+	fmt.Fprintln(l.out, escape.Plain(line))
 }
 
 // Show brings the view up to date.
-func (l *Live) Show(p experiment.Progress) {
+func (l *Live) Show(p analysis.Progress) {
 	switch {
 	case p.Done:
 		l.draw(nil)
@@ -87,7 +87,7 @@ func (l *Live) draw(lines []liveLine) {
 	lines, l.drawn = lines[:min(len(lines), max(rows-1, 1))], len(lines) > 0
 	shown := make([]string, len(lines))
 	for i, line := range lines {
-		if shown[i] = runewidth.Truncate(Plain(line.text), columns-1, "…"); l.colour && line.colour != "" {
+		if shown[i] = runewidth.Truncate(escape.Plain(line.text), columns-1, "…"); l.colour && line.colour != "" {
 			shown[i] = line.colour + shown[i] + reset
 		}
 	}
@@ -99,7 +99,7 @@ func (l *Live) draw(lines []liveLine) {
 }
 
 // describePhase also returns the share of the trial that is done, where that can be told.
-func describePhase(p experiment.Progress) (string, record.Number) {
+func describePhase(p analysis.Progress) (string, record.Number) {
 	w := p.Workload
 	warmup, window := time.Duration(w.Warmup), time.Duration(w.Duration)
 	done := record.Number{Value: min(p.Elapsed.Seconds()/(warmup+window).Seconds(), 1), Known: w.IsTimed()}
@@ -119,12 +119,12 @@ func describePhase(p experiment.Progress) (string, record.Number) {
 	return "Waiting for the last replies", done
 }
 
-func describeCounts(p experiment.Progress) string {
+func describeCounts(p analysis.Progress) string {
 	return fmt.Sprintf("%s sent/s, %s in flight, %s done, %s failed",
 		figure(float64(p.Sent)/max(p.Elapsed.Seconds(), 1e-3)), whole(p.InFlight), whole(p.Ended-p.Failed), whole(p.Failed))
 }
 
-func liveLines(p experiment.Progress) []liveLine {
+func liveLines(p analysis.Progress) []liveLine {
 	phase, done := describePhase(p)
 	if done.Known {
 		filled := min(max(int(done.Value*barWidth), 0), barWidth)

@@ -8,12 +8,11 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"loadcell/internal/analysis"
-	"loadcell/internal/experiment"
 	"loadcell/internal/record"
 )
 
-func progressAt(elapsed time.Duration) experiment.Progress {
-	return experiment.Progress{
+func progressAt(elapsed time.Duration) analysis.Progress {
+	return analysis.Progress{
 		Workload: record.Workload{Rate: 12, Duration: record.Duration(20 * time.Second)}, Elapsed: elapsed, Sent: 120, Ended: 100, InFlight: 20,
 		TTFT: analysis.Describe([]float64{900}), TTFTLimit: record.Some(500.0), Bracket: "the limit is between 10 and 14", RSSMB: record.Some(512.0),
 	}

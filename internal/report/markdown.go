@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -16,7 +17,7 @@ var markdownEscapes = strings.NewReplacer(
 	"<", "&lt;", ">", "&gt;", "&", "&amp;", "@", "@&#8203;",
 )
 
-func markdownText(text string) string { return markdownEscapes.Replace(Plain(text)) }
+func markdownText(text string) string { return markdownEscapes.Replace(escape.Plain(text)) }
 
 type markdown struct{ strings.Builder }
 
@@ -67,7 +68,7 @@ func Markdown(w io.Writer, dir *record.Dir, s *analysis.Summary) error {
 	if s.Simulated {
 		m.block("> ", "Simulated: these figures describe the built-in engine, not real hardware.")
 	}
-	m.block("**Answer:** ", Headline(s))
+	m.block("**Answer:** ", headline(s))
 	var gates []string
 	for _, gate := range s.Gates {
 		gates = append(gates, string(gate.Verdict)+": "+describeGate(gate))
@@ -81,14 +82,14 @@ func Markdown(w io.Writer, dir *record.Dir, s *analysis.Summary) error {
 		m.workload(s, workload)
 	}
 	if s.Plan().HasReferences() {
-		m.table(1, singleRows(s))
+		m.table(1, referenceRows(s))
 	}
 	if s.Switching != nil {
 		m.block("**Switching:** ", describeSwitching(s.Switching, s.Plan()))
 	}
 	method := fmt.Sprintf("loadcell %s, %s, on %d cores; experiment %.12s", dir.Run.Version, dir.Run.Created, dir.Run.Host.Cores, dir.Run.ExperimentHash)
 	if s.JudgedLater {
-		method += "; judged later, by other rules than it was started with"
+		method += "; " + judgedLaterNote
 	}
 	m.WriteString("<sub>" + markdownText(method) + "</sub>\n")
 	_, err := io.WriteString(w, m.String())
@@ -113,9 +114,15 @@ func (m *markdown) workload(s *analysis.Summary, w record.Workload) {
 			m.block("### ", subject+under+": "+describeBracket(f))
 			m.table(2, rateRows(f))
 		}
-	case hasRounds(s.Plan()):
+	case s.Plan().HasRounds():
 		m.block("### ", describeWorkload(w))
 		m.table(1, cellRows(cells, metricsOf(cells)))
+		if tables := cellGroupTables(cells); tables != nil {
+			for _, rows := range tables {
+				m.table(2, rows)
+			}
+			m.block("", cellGroupsNote)
+		}
 	default:
 		m.singleTrials(s, w)
 	}
@@ -124,7 +131,9 @@ func (m *markdown) workload(s *analysis.Summary, w record.Workload) {
 			continue
 		}
 		m.block("#### ", comparisonTitle(c))
-		m.table(1, comparisonRows(c))
+		if len(c.Order) > 0 {
+			m.table(1, comparisonRows(c))
+		}
 		m.block("Output: ", describeIdentity(c.Identity))
 		if d := c.Difference; d != nil {
 			m.table(1, [][]string{{"", "around the first difference"}, {c.Baseline, d.Before + "▶" + d.Baseline}, {c.Variant, d.Before + "▶" + d.Variant}})
@@ -137,14 +146,18 @@ func (m *markdown) singleTrials(s *analysis.Summary, w record.Workload) {
 		switch {
 		case t.Workload != w.Name:
 		case w.Kind == record.KindWatch:
-			m.table(2, stageRows(t))
+			rows, legend := stageRows(t)
+			m.table(2, rows)
+			m.block("", legend)
 		default:
 			m.block("### ", cmp.Or(t.Model, t.Variant)+": "+describeWorkload(w))
-			rows, _ := latencyRows(t)
-			m.table(1, rows)
-			m.block("", fmt.Sprintf("%d of %d requests succeeded, at %s. A * marks too few requests to pin that percentile down.", t.SuccessN, t.CohortN, number(t.OutputTokensPerS, " output tokens/s")))
-			for _, groups := range groupsOf(t) {
-				m.table(2, groupRows(groups))
+			rows, thin := latenciesInText.rows(t)
+			if m.table(1, rows); thin {
+				m.block("", thinNote)
+			}
+			m.block("", fmt.Sprintf("%d of %d requests succeeded, at %s.", t.SuccessN, t.CohortN, number(t.OutputTokensPerS, " output tokens/s")))
+			for _, rows := range groupTables("", t.Groups) {
+				m.table(2, rows)
 			}
 		}
 	}

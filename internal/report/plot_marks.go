@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -36,7 +37,7 @@ func (marks markLines) Plot(canvas draw.Canvas, p *plot.Plot) {
 		if left = max(left, free); left > x+3*labelSize {
 			continue
 		}
-		name := []rune(Plain(mark.Name))
+		name := []rune(escape.Plain(mark.Name))
 		if len(name) > mostRunes {
 			name = append(name[:mostRunes], '…')
 		}

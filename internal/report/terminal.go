@@ -1,13 +1,12 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"loadcell/internal/analysis"
+	"loadcell/internal/escape"
 	"loadcell/internal/record"
 )
 
@@ -32,7 +31,7 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 			p.scenario(summary, workload)
 		case workload.Search != nil:
 			p.searches(summary, workload)
-		case hasRounds(plan):
+		case plan.HasRounds():
 			p.workload(summary, workload)
 		default:
 			p.singleTrials(summary, workload)
@@ -43,7 +42,7 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 		p.blank()
 	}
 	if plan.HasReferences() {
-		p.singles(summary)
+		p.references(summary)
 	}
 	if summary.Switching != nil {
 		p.field("Switching", "%s", describeSwitching(summary.Switching, plan))
@@ -52,21 +51,11 @@ func Terminal(w io.Writer, dir *record.Dir, summary *analysis.Summary) error {
 	p.conclusion(summary)
 	if plan.Compares() && len(summary.Unmeasured)+len(summary.Inconclusive) == 0 {
 		p.blank()
-		p.paragraph("", Headline(summary))
+		p.paragraph("", headline(summary))
 	}
-	p.WriteString("Report: " + Plain(filepath.Join(dir.Path, record.ReportFile)) + "\n")
+	p.WriteString("Report: " + escape.Plain(filepath.Join(dir.Path, record.ReportFile)) + "\n")
 	_, err := io.WriteString(w, p.String())
 	return err
-}
-
-// hasRounds reports whether a run is told by its cells, not trial by trial.
-func hasRounds(plan *record.Plan) bool { return plan.Rounds > 0 || plan.NotInterleaved }
-
-func describeVariant(v record.Variant) string {
-	if v.FromRun != "" {
-		return "the run in " + v.FromRun
-	}
-	return v.URL
 }
 
 func (p *page) singleTrials(s *analysis.Summary, w record.Workload) {
@@ -102,7 +91,7 @@ func (p *page) conclusion(s *analysis.Summary) {
 		p.paragraph("Likely cause: ", cause)
 	}
 	if s.JudgedLater {
-		p.paragraph("Note: ", "judged later, by other rules than the run was started with")
+		p.paragraph("Note: ", judgedLaterNote)
 	}
 	for _, gate := range s.Gates {
 		p.paragraph(string(gate.Verdict)+": ", describeGate(gate))
@@ -113,39 +102,4 @@ func (p *page) conclusion(s *analysis.Summary) {
 	for _, reason := range s.Inconclusive {
 		p.paragraph("INCONCLUSIVE: ", reason)
 	}
-}
-
-func describeGate(gate analysis.Gate) string {
-	if gate.Expr == "" || gate.Expr == gate.Name {
-		return "gate " + gate.Name + ": " + gate.Detail
-	}
-	return fmt.Sprintf("gate %s, %s: %s", gate.Name, gate.Expr, gate.Detail)
-}
-
-// describeNotBinding tells how a gate would have gone where it does not bind.
-func describeNotBinding(gate analysis.Gate) string {
-	var outcomes []string
-	for _, verdict := range []analysis.Verdict{analysis.Pass, analysis.Fail, analysis.Inconclusive} {
-		var names []string
-		for _, c := range gate.Cells {
-			if !c.Binding && c.Verdict == verdict {
-				names = append(names, gateCellName(c))
-			}
-		}
-		if len(names) > 0 {
-			words := map[analysis.Verdict]string{analysis.Pass: "it holds", analysis.Fail: "it does not hold", analysis.Inconclusive: "it cannot be told"}
-			outcomes = append(outcomes, "on "+strings.Join(names, ", ")+", where "+words[verdict])
-		}
-	}
-	if len(outcomes) == 0 {
-		return ""
-	}
-	return "not binding " + strings.Join(outcomes, "; nor ")
-}
-
-func gateCellName(c analysis.GateCell) string {
-	if c.Trial != "" {
-		return c.Trial
-	}
-	return c.Variant + " under " + c.Workload
 }

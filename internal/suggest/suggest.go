@@ -7,13 +7,14 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the name that typed is most likely a slip for, or "".
+// Nearest returns the name that typed is most likely a slip for, or "". Case is ignored.
 func Nearest(typed string, names []string) string {
 	typed = strings.ToLower(typed)
 	nearest, least := "", max(2, len(typed)/3)+1
 	for _, name := range names {
-		distance := levenshtein.ComputeDistance(typed, name)
-		if len(typed) >= 3 && strings.HasPrefix(name, typed) {
+		lower := strings.ToLower(name)
+		distance := levenshtein.ComputeDistance(typed, lower)
+		if len(typed) >= 3 && strings.HasPrefix(lower, typed) {
 			distance = 1
 		}
 		if distance < least && distance < len(typed) {

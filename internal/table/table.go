@@ -41,20 +41,20 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := New(path, record.Text(file))
+	r := newGuessing(path, record.Text(file))
 	r.closer = file
 	return r, nil
 }
 
-// New reads a table from text; path is for messages.
-func New(path string, text io.Reader) *Reader {
+// newGuessing reads a table whose separator is found from its first rows.
+func newGuessing(path string, text io.Reader) *Reader {
 	const headBytes = 32 << 10
 	buffered := bufio.NewReaderSize(text, headBytes)
 	head, _ := buffered.Peek(headBytes) // an error comes again when the rows are read
 	return NewSeparated(path, buffered, separatorOf(head))
 }
 
-// NewSeparated is New for a table whose separator is known.
+// NewSeparated reads a table from text; path is for messages.
 func NewSeparated(path string, text io.Reader, separator rune) *Reader {
 	r := &Reader{path: path, budget: &io.LimitedReader{R: text}}
 	r.csv = newCSV(r.budget, separator)

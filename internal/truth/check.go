@@ -38,16 +38,8 @@ func Tokens(log []Entry) (n int) {
 	return n
 }
 
-// Accuracy is how far a trial's records are from the truth, in milliseconds.
-type Accuracy struct {
-	// FirstToken is the distance of each first token's time from the server's write.
-	FirstToken analysis.Series `json:"first_token_error_ms"`
-	// MedianTTFT is the recorded median less the true one.
-	MedianTTFT float64 `json:"median_ttft_error_ms"`
-}
-
 // Check holds a trial's successful requests against the log of the server that it ran on.
-func Check(trial *record.TrialDir, log []Entry) (Accuracy, error) {
+func Check(trial *record.TrialDir, log []Entry) (analysis.Accuracy, error) {
 	byID := map[string]Entry{}
 	for _, entry := range log {
 		byID[entry.ID] = entry
@@ -63,5 +55,5 @@ func Check(trial *record.TrialDir, log []Entry) (Accuracy, error) {
 	if err == nil && len(matched) == 0 {
 		err = errors.New("the server's log has none of the trial's requests")
 	}
-	return Accuracy{FirstToken: analysis.Describe(distances), MedianTTFT: analysis.Describe(recorded).P50.Value - TTFT(matched).P50.Value}, err
+	return analysis.Accuracy{FirstToken: analysis.Describe(distances), MedianTTFT: analysis.Describe(recorded).P50.Value - TTFT(matched).P50.Value}, err
 }

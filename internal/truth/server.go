@@ -76,5 +76,7 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.log = append(s.log, entry)
 	s.mu.Unlock()
-	fmt.Fprintf(w, `%s{"index":0,"delta":{},"finish_reason":"length"}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n", eventStart, words, entry.Tokens)
+	// The counts have an event of their own, as from vLLM, whose client reads them nowhere else.
+	fmt.Fprint(w, eventStart, `{"index":0,"delta":{},"finish_reason":"length"}]}`, "\n\n")
+	fmt.Fprintf(w, `%s],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n", eventStart, words, entry.Tokens)
 }

@@ -90,14 +90,9 @@ func Redact(variant record.Variant) record.Variant {
 		}
 	}
 	variant.ExtraBody, _ = redactJSON(variant.ExtraBody)
-	if address, err := ParseURL(variant.URL); err == nil && (address.User != nil || address.RawQuery != "") {
-		if address.User != nil {
-			address.User = url.User(Redacted)
-		}
-		if address.RawQuery != "" {
-			address.RawQuery = Redacted
-		}
-		variant.URL = address.String()
+	variant.URL, variant.MoreURLs = RedactURL(variant.URL), slices.Clone(variant.MoreURLs)
+	for i, typed := range variant.MoreURLs {
+		variant.MoreURLs[i] = RedactURL(typed)
 	}
 	return variant
 }

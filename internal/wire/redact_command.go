@@ -2,10 +2,9 @@ package wire
 
 import (
 	"encoding/json"
+	"net/url"
 	"regexp"
 	"slices"
-
-	"loadcell/internal/record"
 )
 
 var (
@@ -17,7 +16,19 @@ var (
 )
 
 // RedactURL returns a URL as it may be written down.
-func RedactURL(address string) string { return Redact(record.Variant{URL: address}).URL }
+func RedactURL(typed string) string {
+	address, err := ParseURL(typed)
+	if err != nil || (address.User == nil && address.RawQuery == "") {
+		return typed
+	}
+	if address.User != nil {
+		address.User = url.User(Redacted)
+	}
+	if address.RawQuery != "" {
+		address.RawQuery = Redacted
+	}
+	return address.String()
+}
 
 // RedactCommand returns a command without the values of the flags and variables
 // whose names say that they are credentials.

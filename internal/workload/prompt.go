@@ -29,6 +29,13 @@ const (
 	nonceStride = 1_000_003
 )
 
+var spacedWords = func() (spaced [vocabularySize][wordBytes]byte) {
+	for i, word := range vocabulary {
+		copy(spaced[i][:], " "+word)
+	}
+	return spaced
+}()
+
 // nonceOf returns a number that differs for every index.
 func nonceOf(base uint64, index int) uint64 {
 	return (base%nonceSpace + uint64(index)*nonceStride) % nonceSpace
@@ -40,13 +47,19 @@ type promptText struct{ strings.Builder }
 // add adds that many words: the nonce first, then random ones. Each has a space
 // before it, the first too, since that is the form that is one token.
 func (text *promptText) add(words int, nonce uint64, random *rand.Rand) {
+	// Words are gathered in a buffer, since a write for each would cost more than drawing it.
+	var buffer [256 * wordBytes]byte
+	gathered := 0
 	for i := range words {
 		choice := random.Uint64N(vocabularySize)
 		if i < nonceWords {
 			choice, nonce = nonce%vocabularySize, nonce/vocabularySize
 		}
-		text.WriteByte(' ')
-		text.WriteString(vocabulary[choice])
+		*(*[wordBytes]byte)(buffer[gathered:]) = spacedWords[choice]
+		if gathered += wordBytes; gathered == len(buffer) || i == words-1 {
+			text.Write(buffer[:gathered])
+			gathered = 0
+		}
 	}
 }
 

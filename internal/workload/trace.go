@@ -5,11 +5,9 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"loadcell/internal/dataset"
 	"loadcell/internal/record"
 )
-
-// blockTokens is the length of the text that one of a Mooncake trace's hash ids stands for.
-const blockTokens = 512
 
 // lastRequestMargin keeps a trace's last request inside the window, though it is sent a little late.
 const lastRequestMargin = 50 * time.Millisecond
@@ -20,20 +18,22 @@ func TraceSpan(w record.Workload) record.Duration {
 	return record.Duration(span + lastRequestMargin)
 }
 
+func (g *Generator) traceSlot(index int) slot {
+	w := &g.workload
+	if index >= w.Data.TraceRows {
+		return slot{}
+	}
+	at := seconds(g.data.Trace[index].At.Seconds() * w.Data.TraceRateRPS / w.Rate)
+	return slot{at: at, exists: at < time.Duration(w.Warmup+w.Duration)}
+}
+
 // fromTrace makes a prompt of a row's length. Rows with the same leading hash
 // ids get the same leading text, so the server's prefix cache sees what the
 // traced one did. A closed loop takes only the lengths, over and over.
-func (g *Generator) fromTrace(item *Item, random *rand.Rand) bool {
-	w := &g.workload
-	row := g.data.Trace[item.Index%w.Data.TraceRows]
-	if w.Rate > 0 {
-		item.At = seconds(row.At.Seconds() * w.Data.TraceRateRPS / w.Rate)
-		if item.Index >= w.Data.TraceRows || item.At >= time.Duration(w.Warmup+w.Duration) {
-			return false
-		}
-	}
+func (g *Generator) fromTrace(item *Item, random *rand.Rand) {
+	row := g.data.Trace[item.Index%g.workload.Data.TraceRows]
 	item.OutputTokens = row.OutputTokens
-	words, blockWords := g.wordsFor(item, row.InputTokens), g.plainWords(blockTokens)
+	words, blockWords := g.wordsFor(item, row.InputTokens), g.plainWords(dataset.BlockTokens)
 	var text promptText
 	text.Grow(words * wordBytes)
 	for _, block := range row.Blocks {
@@ -43,5 +43,4 @@ func (g *Generator) fromTrace(item *Item, random *rand.Rand) bool {
 	}
 	text.add(words, nonceOf(g.nonce, item.Index), random)
 	item.Prompt = text.String()
-	return true
 }

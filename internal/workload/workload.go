@@ -22,10 +22,11 @@ import (
 // round share a key, and so get the same requests.
 type Key struct {
 	// Nonce reaches only the first words of each prompt; the seed fixes the rest.
-	Nonce       string
-	Round, Step int
+	Nonce string `json:"nonce"`
+	Round int    `json:"round"`
+	Step  int    `json:"step"`
 	// Attempt changes only the nonce, so a trial that is redone is otherwise the same.
-	Attempt int
+	Attempt int `json:"attempt"`
 }
 
 // Item is one request to send.
@@ -65,6 +66,9 @@ type Generator struct {
 	seed, nonce uint64
 	// schedule is nil in a closed loop, and for a trace, which has its own.
 	schedule *schedule
+	// upcoming is the slot of request next, once it has been drawn.
+	upcoming *slot
+	shard    record.Shard
 	next     int
 	err      error
 }
@@ -86,6 +90,9 @@ func New(w record.Workload, key Key, calibration record.Calibration) *Generator 
 // From makes the requests those of the workload's file.
 func (g *Generator) From(data Data) { g.data = data }
 
+// Only leaves out the requests of other shards. Those that remain are as they would have been.
+func (g *Generator) Only(shard record.Shard) { g.shard = shard }
+
 // CountedBy makes each item's InputTokens what a server with another
 // calibration should count for its prompt.
 func (g *Generator) CountedBy(calibration record.Calibration) { g.counter = calibration }
@@ -98,19 +105,52 @@ func (g *Generator) ID(variant string) string {
 // Err returns the fault in the workload's file that ended the requests, if one did.
 func (g *Generator) Err() error { return g.err }
 
-// Next returns the next request, or false when there are no more.
-func (g *Generator) Next() (Item, bool) {
-	item, more := Item{Index: g.next, Turns: 1, shape: g.workload.Shape}, true
-	if g.schedule != nil {
-		if item.At, more = g.schedule.next(); !more {
-			return Item{}, false
+// NextAt returns when the next request is due, without making it; false if the schedule has ended.
+func (g *Generator) NextAt() (time.Duration, bool) {
+	if g.upcoming == nil {
+		for g.upcoming = g.place(); g.upcoming.exists && !g.shard.Owns(g.next); g.upcoming = g.place() {
+			if g.data.Prompt != nil {
+				if _, more := g.nextRow(); !more {
+					g.upcoming.exists = false
+					break
+				}
+			}
+			g.next++
 		}
 	}
-	g.next++
+	return g.upcoming.at, g.upcoming.exists
+}
+
+// slot is a request's place in time.
+type slot struct {
+	at     time.Duration
+	exists bool
+}
+
+// place draws the slot of the next request.
+func (g *Generator) place() *slot {
+	next := slot{exists: true}
+	switch {
+	case g.schedule != nil:
+		next.at, next.exists = g.schedule.next()
+	case g.data.Trace != nil && g.workload.Rate > 0:
+		next = g.traceSlot(g.next)
+	}
+	return &next
+}
+
+// Next returns the next request, or false when there are no more.
+func (g *Generator) Next() (Item, bool) {
+	at, more := g.NextAt()
+	if !more {
+		return Item{}, false
+	}
+	item := Item{Index: g.next, At: at, Turns: 1, shape: g.workload.Shape}
+	g.next, g.upcoming = g.next+1, nil
 	random := g.randomFor(item)
 	switch {
 	case g.data.Trace != nil:
-		more = g.fromTrace(&item, random)
+		g.fromTrace(&item, random)
 	case g.data.Prompt != nil:
 		more = g.fromFile(&item, random)
 	default:
@@ -188,12 +228,17 @@ func (g *Generator) drawTurns(random *rand.Rand) int {
 	return draw(g.workload.Turns, random)
 }
 
-func (g *Generator) fromFile(item *Item, random *rand.Rand) bool {
+func (g *Generator) nextRow() (dataset.Prompt, bool) {
 	row, err := g.data.Prompt()
-	if err != nil {
-		if !errors.Is(err, io.EOF) {
-			g.err = err
-		}
+	if err != nil && !errors.Is(err, io.EOF) {
+		g.err = err
+	}
+	return row, err == nil
+}
+
+func (g *Generator) fromFile(item *Item, random *rand.Rand) bool {
+	row, more := g.nextRow()
+	if !more {
 		return false
 	}
 	item.Prompt, item.Messages, item.Fields, item.later = row.Text, row.Messages, row.Fields, row.Later

@@ -1,0 +1,166 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"loadcell/internal/record"
+)
+
+const (
+	// mostSuspects bounds the requests that are looked at, evenly spread over the trial.
+	mostSuspects = 20_000
+	// A trait stands out when a missed request has more of it than a passed one
+	// leastDominance of the time, and that is leastZ standard errors from chance.
+	leastDominance, leastZ = 0.8, 2.5
+)
+
+// The traits of a request that may explain a miss.
+const (
+	traitTTFT = iota
+	traitPrompt
+	// traitAhead counts the requests that awaited their first token when it arrived, and traitRunning all in flight.
+	traitAhead
+	traitRunning
+	// traitStall is how late loadcell was with any send while the request was in
+	// flight; zero where that is too little to have made it miss.
+	traitStall
+	traitKVCache
+	traitSwapping
+	traitThrottled
+	traitCount
+)
+
+// traits holds each trait's values over some requests, sorted.
+type traits [traitCount][]float64
+
+// median is 0 for no requests.
+func (t *traits) median(trait int) float64 { return upperMedian(t[trait]).Value }
+
+// share is that of the requests in which a trait is above zero.
+func (t *traits) share(trait int) float64 {
+	return float64(len(t[trait])-countUpTo(t[trait], 0)) / float64(max(len(t[trait]), 1))
+}
+
+// suspects are the successful requests that missed the SLO, and those that passed.
+type suspects struct{ missed, passed traits }
+
+// standsOut is a Mann-Whitney test, for a difference of medians of at least margin.
+func (s *suspects) standsOut(trait int, margin float64) bool {
+	missed, passed := s.missed[trait], s.passed[trait]
+	if len(missed) == 0 || len(passed) == 0 || s.missed.median(trait)-s.passed.median(trait) < margin {
+		return false
+	}
+	wins := 0.0
+	for _, value := range missed {
+		below, _ := slices.BinarySearch(passed, value)
+		wins += float64(below+countUpTo(passed, value)) / 2
+	}
+	m, p := float64(len(missed)), float64(len(passed))
+	dominance := wins / (m * p)
+	return dominance >= leastDominance && (dominance-0.5)/math.Sqrt((m+p+1)/(12*m*p)) >= leastZ
+}
+
+func countUpTo(sorted []float64, value float64) int {
+	return sort.Search(len(sorted), func(i int) bool { return sorted[i] > value })
+}
+
+// suspect is what a request's own line says of it.
+type suspect struct {
+	arrivedS, admittedS, completedS  float64
+	ttftMS, uncachedTokens, excessMS float64
+	missed                           bool
+}
+
+// excessMS is how much sooner a request would have had to be to meet the SLO.
+func (j Judge) excessMS(r *record.Request, l Latency) (excess float64) {
+	slo, input := j.sloOf(r.Class), promptLength(r)
+	over := func(limit record.Limit, took, times float64) {
+		if most, ok := limit.Milliseconds(input); ok {
+			excess = max(excess, (took-most)*times)
+		}
+	}
+	over(slo.TTFT, l.TTFT.Value, 1)
+	over(slo.TPOT, l.TPOT.Value, float64(r.ActualOutputTokens.Value-1))
+	over(slo.E2E, l.E2E, 1)
+	return excess
+}
+
+// crowd is when all of a trial's requests arrived, had their first token and ended, and which were sent late.
+type crowd struct {
+	arrivals, firsts, ends []float64
+	stalls                 Column
+}
+
+// gatherSuspects describes the successful requests. Those of the warm-up that
+// passed are among them: in a trial that overloads its server, they may be all that did.
+func (t *Trial) gatherSuspects() (*suspects, error) {
+	chosen, others, err := t.readSuspects()
+	if err != nil {
+		return nil, err
+	}
+	timeline, err := LoadTimeline(t.dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &suspects{}
+	for _, one := range chosen {
+		into := &s.passed
+		if one.missed {
+			into = &s.missed
+		}
+		for trait, value := range one.traits(others, timeline) {
+			into[trait] = append(into[trait], value)
+		}
+	}
+	for trait := range traitCount {
+		slices.Sort(s.missed[trait])
+		slices.Sort(s.passed[trait])
+	}
+	return s, nil
+}
+
+func (t *Trial) readSuspects() (chosen []suspect, all *crowd, err error) {
+	all = &crowd{}
+	judge, every := JudgeOf(&t.Record, t.SLO), t.RecordedN/mostSuspects+1
+	_, err = EachRequest(t.dir, func(r *record.Request) {
+		l, at := LatencyOf(r), arrivalOf(r)
+		all.arrivals, all.firsts, all.ends = append(all.arrivals, at), append(all.firsts, r.FirstTokenS.Or(r.CompletedS)), append(all.ends, r.CompletedS)
+		if l.Lag.Value >= leastStallMS {
+			all.stalls = append(all.stalls, Point{r.AdmittedS, l.Lag.Value})
+		}
+		if !r.Success || len(all.arrivals)%every != 0 {
+			return
+		}
+		if missed := len(judge.Reasons(nil, r, l)) > 0; !missed || at >= t.Record.WarmupS {
+			chosen = append(chosen, suspect{
+				arrivedS: at, admittedS: r.AdmittedS, completedS: r.CompletedS, missed: missed,
+				ttftMS: l.TTFT.Or(l.E2E), uncachedTokens: float64(promptLength(r) - r.CachedTokens.Value), excessMS: judge.excessMS(r, l),
+			})
+		}
+	})
+	sortFinite(all.arrivals)
+	sortFinite(all.firsts)
+	sortFinite(all.ends)
+	slices.SortFunc(all.stalls, ByTime)
+	return chosen, all, err
+}
+
+func (s suspect) traits(others *crowd, timeline *Timeline) [traitCount]float64 {
+	before, _ := slices.BinarySearch(others.arrivals, s.arrivedS)
+	around := timeline.Join(s.admittedS, s.completedS)
+	values := [traitCount]float64{
+		traitTTFT: s.ttftMS, traitPrompt: s.uncachedTokens,
+		traitAhead: float64(before - countUpTo(others.firsts, s.arrivedS)), traitRunning: float64(before - countUpTo(others.ends, s.arrivedS)),
+		traitKVCache: around.PeakKVCache.Value, traitThrottled: indicator(around.Throttled),
+		traitSwapping: indicator(around.SwapDeltaMB.Value >= 1 || around.MemPressureMax != record.PressureNormal),
+	}
+	// A stall ends with a late send, which for a reply that ended in the stall comes after its end.
+	for _, stall := range others.stalls.between(s.admittedS, s.completedS+maxLagMS/1000).Thin(100) {
+		if stall.TimeS-stall.Value/1000 <= s.completedS && stall.Value >= s.excessMS {
+			values[traitStall] = max(values[traitStall], stall.Value)
+		}
+	}
+	return values
+}

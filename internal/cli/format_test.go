@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"loadcell/internal/record"
+)
+
+// releasedRuns has runs as a released loadcell wrote them, each with its summary. They must never be regenerated.
+const releasedRuns = "testdata/format1"
+
+func copyOfReleased(t *testing.T, name string) string {
+	t.Helper()
+	run := newRunPath(t)
+	if err := os.CopyFS(run, os.DirFS(filepath.Join(releasedRuns, name))); err != nil {
+		t.Fatal(err)
+	}
+	return run
+}
+
+func TestReleasedRunsKeepEveryKeyAndFigure(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"bench", "experiment"} {
+		got := loadcell(t, "report", copyOfReleased(t, name), "--json").wantStatus(exitOK).stdout
+		for _, difference := range differences(name, json.RawMessage(got), json.RawMessage(readFile(t, releasedRuns, name, record.SummaryFile))) {
+			t.Error(difference)
+		}
+	}
+}
+
+// Nothing is left to do, so no server is needed; but the experiment must still have the same hash.
+func TestAReleasedRunCanBeResumed(t *testing.T) {
+	t.Parallel()
+	loadcell(t, "run", filepath.Join(releasedRuns, "experiment.yaml"), "--resume", "--out", copyOfReleased(t, "experiment")).wantStatus(exitOK)
+}

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"loadcell/internal/cluster"
+	"loadcell/internal/experiment"
+	"loadcell/internal/record"
+	"loadcell/internal/report"
+)
+
+// newShardCommand is what --on has a scheduler run.
+func newShardCommand() *cobra.Command {
+	var shard string
+	cmd := &cobra.Command{
+		Use:    "shard ORDER",
+		Short:  "Send one shard's part of a trial",
+		Hidden: true,
+		Args:   exactArgs(1, "loadcell shard runs/1/trials/0002/order.json --shard auto/4"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			part, err := experiment.ParseShard(shard, os.Getenv)
+			if err != nil {
+				return fmt.Errorf("--shard %q: %w", shard, err)
+			}
+			return experiment.Obey(cmd.Context(), args[0], experiment.Options{Shard: part, Version: version(), Watcher: report.NewLive(cmd.ErrOrStderr())})
+		},
+	}
+	cmd.Flags().StringVar(&shard, "shard", "auto", "which part to send")
+	return cmd
+}
+
+// fleetFlags have a cluster send the load of every trial.
+type fleetFlags struct {
+	on       string
+	shards   int
+	settings *cluster.Settings
+}
+
+func (f *fleetFlags) addTo(cmd *cobra.Command) {
+	f.settings = cluster.NewSettings()
+	cmd.Flags().StringVar(&f.on, "on", "", "send each trial's load from a cluster: kubernetes or slurm. --out must be on a volume that its nodes share")
+	cmd.Flags().IntVar(&f.shards, "shards", 0, "how many clients --on starts for each trial")
+	cmd.Flags().AddFlagSet(f.settings.Flags)
+}
+
+func (f *fleetFlags) applyTo(cmd *cobra.Command, options *experiment.Options) error {
+	switch given := cmd.Flags().Changed; {
+	case f.settings == nil:
+		return nil
+	case !given("on") && given("shards"):
+		return errors.New("--shards needs --on kubernetes or --on slurm; to start the shards yourself, give each `loadcell bench --shard I/N`")
+	case !given("on") && f.settings.Given() != "":
+		return fmt.Errorf("--%s needs --on kubernetes or --on slurm", f.settings.Given())
+	case !given("on"):
+		return nil
+	case f.shards < 1 || f.shards > record.MaxShards:
+		return fmt.Errorf("--on needs --shards, from 1 to %d", record.MaxShards)
+	case given("shard") || given("start-at"):
+		return errors.New("--on gives each shard its part and its start; leave out --shard and --start-at")
+	}
+	scheduler, err := f.settings.Scheduler(f.on)
+	options.Fleet = &experiment.Fleet{Scheduler: scheduler, Shards: f.shards}
+	return err
+}

@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+const (
+	slurmDelay = 10 * time.Second
+	// srunPatience is how long srun may take to end its step; Slurm's own default is 30 s.
+	srunPatience = 45 * time.Second
+	tailBytes    = 64 << 10
+)
+
+var (
+	longOption = regexp.MustCompile(`^--([a-z][a-z-]*)(=\PC*)?$`)
+	// ownOptions decide which shard is which, and that none ends another.
+	ownOptions = []string{"ntasks", "array", "kill-on-bad-exit", "wait", "multi-prog", "wrap"}
+	// independentTasks let every task run to its end, whatever happens to the others.
+	independentTasks = []string{"--kill-on-bad-exit=0", "--wait=0", "--no-kill", "--label", "--input=none"}
+	// taskSign is a line that a task printed, or srun's word on how one ended.
+	taskSign = regexp.MustCompile(`(?m)^ *\d+: |^srun: .*\btasks? [\d,-]+: `)
+)
+
+// Slurm runs shards as the tasks of one step.
+type Slurm struct {
+	program string
+	options []string
+	delay   time.Duration
+}
+
+func (s *Slurm) addFlags(f *pflag.FlagSet) {
+	f.StringArrayVar(&s.options, "slurm-option", nil, "Slurm: an option to pass on, as in --slurm-option=--partition=cpu; may be repeated")
+	f.StringVar(&s.program, "program", "", "Slurm: the path of loadcell on the nodes (default this executable's)")
+}
+
+func (s *Slurm) resolve() (err error) {
+	for _, option := range s.options {
+		match := longOption.FindStringSubmatch(option)
+		if match == nil {
+			return fmt.Errorf("--slurm-option %q: want one long option, as in --slurm-option=--partition=cpu", option)
+		}
+		if slices.Contains(ownOptions, match[1]) {
+			return fmt.Errorf("--slurm-option cannot set --%s: loadcell runs one task for each of --shards, and each to its end", match[1])
+		}
+	}
+	switch {
+	case s.program == "":
+		s.program, err = os.Executable()
+	case strings.HasPrefix(s.program, "-"):
+		err = fmt.Errorf("--program %q: want the path of loadcell on the nodes", s.program)
+	case strings.Index(s.program, "/") > 0: // a bare name is left to the nodes' PATH
+		s.program, err = filepath.Abs(s.program)
+	}
+	return err
+}
+
+// StartDelay implements Scheduler.
+func (s *Slurm) StartDelay() time.Duration { return s.delay }
+
+// request is what a job asks of Slurm. The user's options come last, where they win.
+func (s *Slurm) request(name string, job Job) []string {
+	options := []string{"--job-name=" + name, fmt.Sprintf("--ntasks=%d", job.Shards), "--cpus-per-task=1", "--export=ALL"}
+	if job.Limit > 0 {
+		options = append(options, fmt.Sprintf("--time=%d", roundUp(job.Limit, time.Minute)))
+	}
+	return append(options, s.options...)
+}
+
+// Run implements Scheduler. The key reaches the tasks in the environment, which srun passes on.
+func (s *Slurm) Run(ctx context.Context, job Job, output io.Writer) error {
+	// A job that waits in the queue for longer would miss its start.
+	immediate := fmt.Sprintf("--immediate=%d", roundUp(s.delay, time.Second))
+	args := slices.Concat([]string{immediate}, s.request(newJobName(), job), independentTasks, []string{s.program}, job.Args)
+	var said tail
+	cmd := exec.CommandContext(ctx, "srun", args...)
+	cmd.Stdout = io.MultiWriter(&said, output)
+	cmd.Stderr = cmd.Stdout
+	// Asked to end, srun cancels its step and gives the allocation back. Killed, it could not.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = srunPatience
+	err := cmd.Run()
+	_, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil:
+		return nil
+	case exited && taskSign.Match(said):
+		return &ShardsFailedError{Tail: lastLines(string(said), 20)}
+	}
+	err = failure("Slurm did not start the shards", string(said), err)
+	if strings.Contains(string(said), "busy") || strings.Contains(string(said), "queued and waiting") {
+		err = fmt.Errorf("%w\nthey must be running within --start-in (%v); where jobs queue, run loadcell inside `salloc --ntasks=%d`", err, s.delay, job.Shards)
+	}
+	return err
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(len(*t)-tailBytes, 0):]
+	return len(p), nil
+}

@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxTails is how many failed shards have their output in an error.
+const maxTails = 3
+
+// object is what is read of a Job, a Pod or an Event. Keys match whatever their case.
+type object struct {
+	Kind     string
+	Metadata struct {
+		Name        string
+		Annotations map[string]string
+	}
+	Status struct {
+		Conditions []condition
+		// A Job's:
+		Active, Succeeded, Failed int
+		FailedIndexes             string
+		// A Pod's:
+		obstacle
+		Phase             string
+		ContainerStatuses []struct{ State containerState }
+	}
+	// An Event's:
+	obstacle
+	InvolvedObject struct{ Name string }
+}
+
+type condition struct {
+	obstacle
+	Type, Status string
+}
+
+type containerState struct {
+	Waiting    *obstacle
+	Terminated *struct {
+		obstacle
+		ExitCode int
+	}
+}
+
+// obstacle is Kubernetes' word on why something has not happened.
+type obstacle struct{ Reason, Message string }
+
+func (o obstacle) String() string {
+	return strings.TrimSuffix(strings.TrimRight(o.Reason+": "+o.Message, " .\n"), ":")
+}
+
+// advice says what to do about an obstacle that waiting will not remove, and is empty for any other.
+func (o obstacle) advice() string {
+	says := func(text string) bool { return strings.Contains(o.Message, text) }
+	switch {
+	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"}, o.Reason):
+		return "name an image that the nodes have or can pull with --image"
+	case o.Reason == "CreateContainerConfigError" && (says("secret") || says("Secret")):
+		return "--secret must name a Secret of this namespace that holds the key under the variable's name"
+	case says("persistentvolumeclaim") && says("not found"):
+		return "--volume must name a PersistentVolumeClaim of this namespace"
+	case says("hostPath type check failed"):
+		return "the node does not have this machine's files; name a shared volume with --volume and --mount"
+	case o.Reason == "FailedCreate" && says("forbidden") && !says("serviceaccount"): // a new namespace gets its account late
+		return "choose a --namespace that allows them; many allow neither a hostPath, which --volume replaces, nor --host-network"
+	}
+	return ""
+}
+
+// jobState is a Job and its pods at one moment.
+type jobState struct {
+	job  object
+	pods []object
+}
+
+func stateOf(objects []object) (state jobState, exists bool) {
+	for _, o := range objects {
+		if o.Kind == "Job" {
+			state.job, exists = o, true
+		} else {
+			state.pods = append(state.pods, o)
+		}
+	}
+	return state, exists
+}
+
+// started reports whether every shard is running or has ended.
+func (s jobState) started(shards int) bool {
+	counts := s.job.Status
+	return counts.Active+counts.Succeeded+counts.Failed >= shards &&
+		!slices.ContainsFunc(s.pods, func(pod object) bool { return pod.Status.Phase == "Pending" })
+}
+
+func (s jobState) condition(kind string) (condition, bool) {
+	for _, c := range s.job.Status.Conditions {
+		if c.Type == kind && c.Status == "True" {
+			return c, true
+		}
+	}
+	return condition{}, false
+}
+
+func (s jobState) ended() bool {
+	_, complete := s.condition("Complete")
+	_, failed := s.condition("Failed")
+	return complete || failed
+}
+
+// obstacles lists why pods are waiting.
+func (s jobState) obstacles() (found []obstacle) {
+	for _, pod := range s.pods {
+		for _, c := range pod.Status.Conditions {
+			if c.Type == "PodScheduled" && c.Status == "False" {
+				found = append(found, c.obstacle)
+			}
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			if waiting := container.State.Waiting; waiting != nil {
+				found = append(found, *waiting)
+			}
+		}
+	}
+	return found
+}
+
+// warnings returns what events say of the Job, and of those of its pods that are waiting.
+func (s jobState) warnings(events []object, name string) (found []obstacle) {
+	waiting := map[string]bool{name: true}
+	for _, pod := range s.pods {
+		waiting[pod.Metadata.Name] = pod.Status.Phase == "Pending"
+	}
+	for _, event := range events {
+		if waiting[event.InvolvedObject.Name] {
+			found = append(found, event.obstacle)
+		}
+	}
+	return found
+}
+
+// outcome is the error of a Job that has ended.
+func (s jobState) outcome() error {
+	failure, failed := s.condition("Failed")
+	if !failed {
+		return nil
+	}
+	lines := []string{failure.String()}
+	if indexes := s.job.Status.FailedIndexes; indexes != "" {
+		lines = []string{"failed shards: " + indexes}
+	}
+	for _, pod := range s.pods {
+		if pod.Status.Phase == "Failed" && len(lines) <= maxTails {
+			lines = append(lines, "shard "+pod.Metadata.Annotations["batch.kubernetes.io/job-completion-index"]+" "+endOf(pod))
+		}
+	}
+	return &ShardsFailedError{Tail: strings.Join(lines, "\n")}
+}
+
+// endOf tells how a pod failed, with the end of its output.
+func endOf(pod object) string {
+	for _, container := range pod.Status.ContainerStatuses {
+		if end := container.State.Terminated; end != nil {
+			return strings.TrimSpace(fmt.Sprintf("exited with status %d (%s)\n%s", end.ExitCode, end.Reason, lastLines(end.Message, 6)))
+		}
+	}
+	return "was ended: " + pod.Status.String()
+}
