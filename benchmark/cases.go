@@ -29,6 +29,9 @@ type testCase struct {
 // standardLoad is 25,000 tokens a second, in about 260 streams.
 const standardLoad = "--rate 100 --output-tokens 250 --warmup 3s --duration 10s"
 
+// shortReplies get through many requests soon, to show whether memory grows with their number.
+const shortReplies = "--rate 3000 --input-tokens 16 --output-tokens 2"
+
 const standardITL = 10 * time.Millisecond
 
 func allCases() []testCase {
@@ -38,6 +41,8 @@ func allCases() []testCase {
 		loadcellCase(testCase{name: "portable", itl: standardITL}, standardLoad+" --transport portable"),
 		loadcellCase(testCase{name: "busy-core", itl: standardITL, busy: true}, standardLoad),
 		loadcellCase(testCase{name: "10000-streams", itl: time.Second}, "--rate 1000 --arrival constant --output-tokens 12 --warmup 0 --duration 13s"),
+		loadcellCase(testCase{name: "6000-requests", itl: standardITL}, shortReplies+" --requests 6000"),
+		loadcellCase(testCase{name: "60000-requests", itl: standardITL}, shortReplies+" --requests 60000"),
 		loadcellCase(testCase{name: "long-prompts", itl: standardITL}, "--rate 20 --input-tokens 100000 --output-tokens 16 --warmup 0 --duration 10s"),
 	}
 	if _, err := exec.LookPath("wrk"); err == nil {
@@ -45,10 +50,10 @@ func allCases() []testCase {
 	} else {
 		log.Print("wrk is not installed, and is left out")
 	}
-	if _, err := exec.LookPath("vllm"); err == nil && *tokenizer != "" {
+	if hasVLLM() {
 		return append(cases, testCase{name: "vllm", itl: standardITL, command: vllmCommand, judge: judgeVLLM})
 	}
-	log.Print("vllm is not installed, or there is no -tokenizer, and is left out")
+	log.Printf("%s has no vllm, which is left out; see -python", *python)
 	return cases
 }
 
@@ -88,18 +93,4 @@ func wrkCommand(url, dir string) ([]string, error) {
 	body := `{"stream":true,"max_tokens":250,"messages":[{"role":"user","content":"` + strings.Repeat(" word", 512) + `"}]}`
 	err := os.WriteFile(script, []byte("wrk.method = 'POST'\nwrk.body = '"+body+"'\n"), 0o666)
 	return []string{"wrk", "-t1", "-c260", "-d14s", "--timeout", "10s", "-s", script, url + "/v1/chat/completions"}, err
-}
-
-func vllmCommand(url, dir string) ([]string, error) {
-	return append([]string{"vllm", "bench", "serve", "--base-url", url, "--tokenizer", *tokenizer, "--result-dir", dir},
-		strings.Fields("--backend openai-chat --endpoint /v1/chat/completions --model truth --dataset-name random --random-input-len 512 "+
-			"--random-output-len 250 --request-rate 100 --num-prompts 1300 --save-result --result-filename result.json")...), nil
-}
-
-func judgeVLLM(dir string, served []truth.Entry, into figures) error {
-	result, err := record.ReadJSON[struct {
-		MedianTTFT float64 `json:"median_ttft_ms"`
-	}](filepath.Join(dir, "result.json"))
-	into["median_ttft_error_ms"] = result.MedianTTFT - truth.TTFT(served).P50.Value
-	return err
 }

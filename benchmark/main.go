@@ -26,7 +26,8 @@ var (
 	program   = flag.String("loadcell", "./loadcell", "the binary to measure")
 	repeats   = flag.Int("repeats", 3, "how many times each case runs; the median is shown")
 	only      = flag.String("only", "", "a regular expression for the cases to run")
-	tokenizer = flag.String("tokenizer", "", "a local tokenizer folder, without which vllm is left out")
+	python    = flag.String("python", "python3", "the Python that has vllm; without that, it is left out")
+	tokenizer = flag.String("tokenizer", "", "a local tokenizer folder for vllm, in place of a made-up one")
 
 	serveITL = flag.Duration("serve", 0, "be the server, with this gap between tokens")
 	serveTLS = flag.Bool("tls", false, "with -serve, use TLS")
@@ -87,9 +88,12 @@ func compare() error {
 		}
 		fmt.Printf("%-14s %s\n", c.name, strings.Join(parts, " "))
 	}
-	for _, pair := range [][2]string{{"plain", "wrk"}, {"tls", "plain"}, {"portable", "plain"}, {"vllm", "plain"}} {
-		if a, b := median(pair[0], cpuPerToken), median(pair[1], cpuPerToken); a > 0 && b > 0 {
-			fmt.Printf("CPU per token, %s over %s: %.2f\n", pair[0], pair[1], a/b)
+	for _, r := range []struct{ figure, of, over string }{
+		{cpuPerToken, "plain", "wrk"}, {cpuPerToken, "tls", "plain"}, {cpuPerToken, "portable", "plain"}, {cpuPerToken, "vllm", "plain"},
+		{peakRSS, "60000-requests", "6000-requests"},
+	} {
+		if a, b := median(r.of, r.figure), median(r.over, r.figure); a > 0 && b > 0 {
+			fmt.Printf("%s, %s over %s: %.2f\n", r.figure, r.of, r.over, a/b)
 		}
 	}
 	return nil

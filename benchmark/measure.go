@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -20,6 +19,7 @@ import (
 
 const (
 	cpuPerToken            = "cpu_us_per_token"
+	peakRSS                = "peak_rss_mb"
 	serverCore, clientCore = "0", "1"
 )
 
@@ -77,14 +77,16 @@ func (c testCase) run() (figures, error) {
 		}
 		defer end(loop)
 	}
-	began := time.Now()
-	samples, err := watch(onCore(clientCore, command...), began)
+	var complaints strings.Builder
+	client, began := onCore(clientCore, command...), time.Now()
+	client.Stderr = &complaints
+	samples, err := watch(client, began)
 	if err != nil {
 		return nil, err
 	}
 	served, err := truth.Fetch(&http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}, url)
 	if err != nil || len(served) == 0 {
-		return nil, cmp.Or(err, errors.New("the server finished no request"))
+		return nil, cmp.Or(err, fmt.Errorf("the server finished no request; the client said:\n%s", &complaints))
 	}
 	measured := costOf(samples, served, float64(began.UnixMicro())/1e6)
 	if c.judge != nil {
@@ -116,9 +118,10 @@ func costOf(samples readings, served []truth.Entry, beganUnixS float64) figures 
 		if s.TimeS <= first {
 			before = s.ServerCPUS.Value
 		}
-		if after, peak = max(after, s.ServerCPUS.Value), max(peak, s.ServerRSSMB.Value); s.TimeS >= last {
+		if after = max(after, s.ServerCPUS.Value); s.TimeS >= last {
 			break
 		}
+		peak = max(peak, s.ServerRSSMB.Value)
 	}
-	return figures{cpuPerToken: (after - before) / float64(truth.Tokens(served)) * 1e6, "peak_rss_mb": peak, "first_request_ms": first * 1000}
+	return figures{cpuPerToken: (after - before) / float64(truth.Tokens(served)) * 1e6, peakRSS: peak, "first_request_ms": first * 1000}
 }
