@@ -36,7 +36,11 @@ func (t *Trial) judgeWatch(timeline *Timeline) {
 	}
 	t.addResources(timeline)
 	t.addStages(timeline, end)
-	t.Resources.addUsage(t.stagesUsage(), end)
+	usage := t.stagesUsage()
+	if timeline.tooBrief(t.Record.Stages...) {
+		t.Resources.forgetBriefPeaks(usage)
+	}
+	t.Resources.addUsage(usage, end)
 	switch t.Status {
 	case record.Failed:
 		t.invalidate("%s", t.Record.Error)
@@ -90,6 +94,12 @@ func (t *Trial) addStages(timeline *Timeline, end float64) {
 func (t *Trial) addStage(timeline *Timeline, ran record.Stage, trialEnd float64) {
 	stage := t.span(timeline, ran.Name, StageCommand, ran.StartS, ran.EndS.Or(trialEnd))
 	stage.ExitStatus, stage.Failure = ran.ExitStatus, ran.Failure
+	if timeline.tooBrief(ran) {
+		stage.Resources.forgetBriefPeaks(ran.Usage)
+		if !ran.Usage.MaxRSSMB.Known && !slices.Contains(t.NotMeasured, noBriefPeak) {
+			t.NotMeasured = append(t.NotMeasured, noBriefPeak)
+		}
+	}
 	stage.Resources.addUsage(ran.Usage, stage.Seconds)
 	t.Stages = append(t.Stages, stage)
 	marks := slices.DeleteFunc(slices.Clone(timeline.Marks), func(m record.Mark) bool {
@@ -119,6 +129,26 @@ func (t *Timeline) sampledTarget(stage Stage, own bool) bool {
 		return true
 	}
 	return !own && rss[0].TimeS < stage.StartS && stage.EndS < rss[len(rss)-1].TimeS
+}
+
+const noBriefPeak = "no peak memory of a command that ended before its second sample: lower --sample-every, or an experiment's sample_every"
+
+// tooBrief reports whether the stages are commands that each ended before their second sample.
+func (t *Timeline) tooBrief(stages ...record.Stage) bool {
+	for _, ran := range stages {
+		if !ran.Usage.CPUS.Known || len(t.Column(RSS).between(ran.StartS, ran.EndS.Value)) >= 2 {
+			return false
+		}
+	}
+	return len(stages) > 0
+}
+
+// forgetBriefPeaks drops the peaks that rest on one sample alone, which is often of a program still starting.
+func (r *Resources) forgetBriefPeaks(usage record.Usage) {
+	r.PeakRSSAnonMB, r.PeakRSSFileMB = record.Number{}, record.Number{}
+	if !usage.MaxRSSMB.Known {
+		r.PeakRSSMB = record.Number{}
+	}
 }
 
 // forgetTarget makes the figures of the process or container missing.

@@ -36,11 +36,11 @@ func firstTrialFile(run string, name ...string) string {
 	return filepath.Join(run, record.TrialsDir, "0001", filepath.Join(name...))
 }
 
-func awaitProcessSample(t *testing.T, run string) {
+func awaitProcessSamples(t *testing.T, run string) {
 	t.Helper()
-	eventually(t, "a sample of the process", func() bool {
+	eventually(t, "two samples of the process", func() bool {
 		samples, _ := os.ReadFile(firstTrialFile(run, record.SamplesFile)) // absent at first
-		return strings.Contains(string(samples), "server_rss_mb")
+		return strings.Count(string(samples), "server_rss_mb") >= 2
 	})
 }
 
@@ -101,6 +101,24 @@ func TestAShortLivedChildShowsInPeakMemory(t *testing.T) {
 	}
 }
 
+func TestACommandBrieferThanThePeriodHasNoSampledPeak(t *testing.T) {
+	t.Parallel()
+	for size, known := range map[string]bool{"4M": false, "200M": true} {
+		run := newRunPath(t)
+		got := newProgram(t, "watch", "--out", run, "--sample-every", "1m",
+			shellStage(t, "brief", "sleep 0.05; dd if=/dev/zero of=/dev/null count=1 iflag=fullblock bs="+size),
+		).start().wait().wantStatus(0)
+		r := readSummary[resourceSummary](t, run).Trials[0].Resources
+		if r.PeakRSSMB.Known != known || (known && r.PeakRSSMB.Value < 200) || r.PeakRSSAnonMB.Known {
+			t.Errorf("with %s, the peak is %v MB, %v anonymous; want only what the system's account shows", size, r.PeakRSSMB, r.PeakRSSAnonMB)
+		}
+		if !known {
+			got.wantStdout("no peak memory")
+			exportedRows(t, run)[0].want(t, csvRow{"peak_rss_mb": ""})
+		}
+	}
+}
+
 func TestAProfilerGetsThePIDAndItsFilesAreKept(t *testing.T) {
 	t.Parallel()
 	run := newRunPath(t)
@@ -120,7 +138,7 @@ func TestAWatchThatIsCutShortKeepsItsSamples(t *testing.T) {
 			t.Parallel()
 			run := newRunPath(t)
 			watch := newProgram(t, "watch", "--out", run, shellStage(t, "job", "while echo; do sleep 0.1; done")).start()
-			awaitProcessSample(t, run)
+			awaitProcessSamples(t, run)
 			if err := watch.Process.Signal(signal); err != nil {
 				t.Fatal(err)
 			}
@@ -151,7 +169,7 @@ func TestATargetThatDiesIsReportedWithItsTime(t *testing.T) {
 	t.Cleanup(func() { _ = target.Wait() })
 	run := newRunPath(t)
 	watch := newProgram(t, "watch", "--out", run, "--pid", strconv.Itoa(target.Process.Pid)).start()
-	awaitProcessSample(t, run)
+	awaitProcessSamples(t, run)
 	if err := target.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
