@@ -13,13 +13,13 @@ func (t *Trial) addResources(timeline *Timeline) {
 	t.Resources.JoulesPerToken = ratio(t.Resources.EnergyJ, record.Some(t.OutputTokensPerS.Value*t.CleanSeconds))
 	t.Resources.OnBattery = t.Resources.OnBattery || t.Record.PowerSource == record.Battery
 	for _, note := range timeline.Notes {
-		switch {
-		case note.Kind == record.NoteTargetExited:
+		switch note.Kind {
+		case record.NoteTargetExited:
 			t.TargetExit = &TargetExit{TimeS: note.TimeS, Cause: note.Text}
-		case note.Kind == record.NoteWarning:
+		case record.NoteWarning:
 			t.warn("%s", note.Text)
-		case !slices.Contains(t.NotMeasured, note.Text):
-			t.NotMeasured = append(t.NotMeasured, note.Text)
+		default:
+			t.unmeasured(note.Text)
 		}
 	}
 	if t.Resources.Throttled {
@@ -30,6 +30,12 @@ func (t *Trial) addResources(timeline *Timeline) {
 	}
 	if r := t.Resources; r.MemPressureMax != record.PressureNormal {
 		t.warn("memory pressure reached %s%s; the model may not fit", r.MemPressureMax, clause(", and swap moved by %.0f MB", r.SwapDeltaMB))
+	}
+}
+
+func (t *Trial) unmeasured(why string) {
+	if !slices.Contains(t.NotMeasured, why) {
+		t.NotMeasured = append(t.NotMeasured, why)
 	}
 }
 

@@ -96,8 +96,8 @@ func (t *Trial) addStage(timeline *Timeline, ran record.Stage, trialEnd float64)
 	stage.ExitStatus, stage.Failure = ran.ExitStatus, ran.Failure
 	if timeline.tooBrief(ran) {
 		stage.Resources.forgetBriefPeaks(ran.Usage)
-		if !ran.Usage.MaxRSSMB.Known && !slices.Contains(t.NotMeasured, noBriefPeak) {
-			t.NotMeasured = append(t.NotMeasured, noBriefPeak)
+		if !ran.Usage.MaxRSSMB.Known {
+			t.unmeasured(noBriefPeak)
 		}
 	}
 	stage.Resources.addUsage(ran.Usage, stage.Seconds)
