@@ -52,8 +52,6 @@ type poller struct {
 	plaintext [32 << 10]byte
 	ready     [256]unix.EpollEvent
 	batch     [256]*exchange
-	// fetched keeps the compiler from leaving out the reads of prefetch.
-	fetched byte
 }
 
 func readClocks() (time.Time, int64) {
@@ -146,9 +144,9 @@ func (p *poller) round() (ready int, pause time.Duration) {
 	for i := range batch {
 		batch[i] = p.exchanges[p.ready[i].Fd] // only sockets that are watched are in the set
 	}
-	p.fetched = prefetch(batch)
 	chunks, shared := 0, 0
 	for i, x := range batch {
+		fetchAhead(batch[i+1:])
 		reply := &x.stream.reply
 		chunks, shared = chunks-reply.Chunks, shared-reply.SharedChunks
 		p.read(x, p.ready[i].Events != unix.EPOLLIN)
@@ -240,7 +238,7 @@ func (p *poller) feed(x *exchange, data []byte) error {
 		return x.response.feed(data, x.stream)
 	}
 	// A read takes a record. One more, only to learn that there is none, costs time.
-	memory := x.sock.memory
+	memory := &x.sock.memory
 	memory.in = data
 	for records := memory.framing.ended(data); records > 0 || len(memory.in) > 0; records-- {
 		n, err := x.sock.tls.Read(p.plaintext[:])

@@ -1,42 +1,43 @@
 package wire
 
-import "unsafe"
+import (
+	"crypto/tls"
+	"reflect"
 
-const cacheLineBytes = 64
+	"loadcell/internal/prefetch"
+)
 
-// prefetch reads what the exchanges' next chunks will need, and returns a sum
-// that means nothing. That memory has left the processor's caches since their last
-// chunks, and in a tight loop the misses overlap, which saves a tenth of a token's cost.
-func prefetch(batch []*exchange) (sum byte) {
-	for _, x := range batch {
-		sum += touch(x)
+// fetchAhead asks for what the next exchanges of a round will need. That memory
+// has left the processor's caches since their last chunks, and comes back while
+// a socket is read. An address is in memory that was asked for a turn earlier.
+func fetchAhead(next []*exchange) {
+	if len(next) > 2 {
+		prefetch.Value(next[2])
 	}
-	for _, x := range batch {
-		sum += touch(x.sock) + touch(x.stream)
+	if len(next) > 1 {
+		prefetch.Value(next[1].sock)
+		prefetch.Value(next[1].stream)
 	}
-	for _, x := range batch {
-		sum += touchBytes(x.stream.repeat.around)
-		if x.sock.tls != nil {
-			sum += touch(x.sock.tls) + touch(x.sock.memory)
+	if len(next) == 0 {
+		return
+	}
+	sock, s := next[0].sock, next[0].stream
+	prefetch.Slice(s.repeat.around)
+	prefetch.Slice(s.reply.GapsUS[max(len(s.reply.GapsUS)-1, 0):])
+	if sock.tls != nil {
+		prefetch.Value(sock.tls)
+		prefetch.Slice(sock.memory.landing)
+		for _, part := range sock.decrypter {
+			prefetch.Slice(part)
 		}
-		if gaps := x.stream.reply.GapsUS; len(gaps) > 0 {
-			sum += byte(gaps[len(gaps)-1])
-		}
 	}
-	return sum
 }
 
-// touch may be given only what the caller's lock guards.
-func touch[T any](value *T) byte {
-	return touchBytes(unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value)))
-}
-
-func touchBytes(bytes []byte) (sum byte) {
-	for i := 0; i < len(bytes); i += cacheLineBytes {
-		sum += bytes[i]
+// decrypterOf returns where a session keeps the state of its decryption. Only
+// speed depends on finding it.
+func decrypterOf(session *tls.Conn) (parts [2][]byte) {
+	if in := reflect.ValueOf(session).Elem().FieldByName("in"); in.Kind() == reflect.Struct {
+		copy(parts[:], prefetch.Reachable(in.FieldByName("cipher"), len(parts)))
 	}
-	if len(bytes) > 0 {
-		sum += bytes[len(bytes)-1]
-	}
-	return sum
+	return parts
 }

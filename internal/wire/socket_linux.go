@@ -20,7 +20,8 @@ type socket struct {
 	fd int
 	// tls, when set, encrypts into and decrypts out of memory.
 	tls       *tls.Conn
-	memory    *memoryConn
+	memory    memoryConn
+	decrypter [2][]byte
 	upload    *upload
 	idleSince time.Time
 	held      held
@@ -42,12 +43,12 @@ func dial(ctx context.Context, address string, config *tls.Config) (*socket, err
 	defer conn.Close()
 	sock := &socket{}
 	if config != nil {
-		sock.memory = &memoryConn{Conn: conn}
-		sock.tls = tls.Client(sock.memory, config)
+		sock.memory = memoryConn{Conn: conn}
+		sock.tls = tls.Client(&sock.memory, config)
 		if err := sock.tls.HandshakeContext(ctx); err != nil {
 			return nil, err
 		}
-		sock.memory.detached = true
+		sock.memory.detached, sock.decrypter = true, decrypterOf(sock.tls)
 	}
 	raw, err := conn.(*net.TCPConn).SyscallConn()
 	if err != nil {

@@ -26,3 +26,14 @@ func TestRecordsAreCountedWhereTheyEndHoweverTheyAreCut(t *testing.T) {
 		}
 	})
 }
+
+// A release of Go that moves this state would make TLS dearer, and nothing else would tell.
+func TestASessionsDecrypterIsFound(t *testing.T) {
+	transport := route{Kernel, true}.serve(t, serveStream).transport.(*kernelTransport)
+	sock, err := dial(t.Context(), transport.address, transport.tls)
+	must(t, err)
+	defer sock.close()
+	if outer, inner := len(sock.decrypter[0]), len(sock.decrypter[1]); outer == 0 || inner == 0 || outer+inner > 2<<10 {
+		t.Errorf("found parts of %d and %d bytes", outer, inner)
+	}
+}
