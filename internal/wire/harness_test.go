@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"crypto/tls"
 	"encoding/pem"
 	"flag"
 	"fmt"
@@ -60,7 +61,12 @@ func eachRoute(t *testing.T, test func(t *testing.T, r route)) {
 }
 
 func (r route) server(t *testing.T, handler http.HandlerFunc) record.Variant {
+	return r.serverWith(t, nil, handler)
+}
+
+func (r route) serverWith(t *testing.T, config *tls.Config, handler http.HandlerFunc) record.Variant {
 	server := httptest.NewUnstartedServer(handler)
+	server.TLS = config
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	t.Cleanup(server.Close)
 	variant := record.Variant{Transport: r.transport}

@@ -16,23 +16,21 @@ import (
 // the socket to the poller, which reads every reply. A socket has one owner at
 // a time: the pool, a sender or the poller.
 type kernelTransport struct {
-	address string
-	tls     *tls.Config
+	dialer dialer
 	// head is the start of every request, up to the value of Content-Length.
 	head   []byte
 	pool   pool
 	bursts bursts
 	poller *poller
-	// open ends when the transport is closed, and with it the connecting that is done ahead.
-	open       context.Context
+	// end ends the connecting that is done ahead.
 	end        context.CancelFunc
 	connecting sync.WaitGroup
 }
 
 func newKernelTransport(endpoint *Endpoint, config *tls.Config) (transport, error) {
-	t := &kernelTransport{address: endpoint.Address()}
+	t := &kernelTransport{dialer: dialer{address: endpoint.Address()}}
 	if endpoint.URL.Scheme == "https" {
-		t.tls = config
+		t.dialer.full = config
 	}
 	var head bytes.Buffer
 	fmt.Fprintf(&head, "POST %s HTTP/1.1\r\nHost: %s\r\n", endpoint.URL.RequestURI(), endpoint.host())
@@ -44,7 +42,7 @@ func newKernelTransport(endpoint *Endpoint, config *tls.Config) (transport, erro
 	if t.poller, err = newPoller(&t.pool); err != nil {
 		return nil, fmt.Errorf("the kernel's receive times are not available: %w", err)
 	}
-	t.open, t.end = context.WithCancel(context.Background())
+	t.dialer.open, t.end = context.WithCancel(context.Background())
 	return t, nil
 }
 
@@ -82,7 +80,7 @@ func (t *kernelTransport) connectAndSend(ctx context.Context, request outgoing) 
 	deadline := s.begin()
 	dialing, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	sock, err := dial(dialing, t.address, t.tls)
+	sock, err := t.dialer.dial(dialing)
 	if err != nil {
 		// A socket's own deadline can fire a moment before the context's.
 		if !time.Now().Before(deadline) {
@@ -118,9 +116,9 @@ func (t *kernelTransport) write(ctx context.Context, deadline time.Time, sock *s
 func (t *kernelTransport) expect(calls int) {
 	for range t.pool.lacking(calls) {
 		t.connecting.Go(func() {
-			dialing, cancel := context.WithTimeout(t.open, expectedWithin)
+			dialing, cancel := context.WithTimeout(t.dialer.open, expectedWithin)
 			defer cancel()
-			if sock, err := dial(dialing, t.address, t.tls); err == nil {
+			if sock, err := t.dialer.dial(dialing); err == nil {
 				t.pool.put(sock, false)
 			}
 		})

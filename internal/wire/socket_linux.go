@@ -1,13 +1,11 @@
 package wire
 
 import (
-	"cmp"
-	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 	"unsafe"
 
@@ -25,37 +23,6 @@ type socket struct {
 	upload    *upload
 	idleSince time.Time
 	held      held
-}
-
-// dial lets the standard library resolve, connect and shake hands, then takes
-// the descriptor from it.
-func dial(ctx context.Context, address string, config *tls.Config) (*socket, error) {
-	dialer := net.Dialer{Control: func(_, _ string, raw syscall.RawConn) error {
-		return raw.Control(func(fd uintptr) {
-			// If this fails, chunks get their read times and the records say so.
-			_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-		})
-	}}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	sock := &socket{}
-	if config != nil {
-		sock.memory = memoryConn{Conn: conn}
-		sock.tls = tls.Client(&sock.memory, config)
-		if err := sock.tls.HandshakeContext(ctx); err != nil {
-			return nil, err
-		}
-		sock.memory.detached, sock.decrypter = true, decrypterOf(sock.tls)
-	}
-	raw, err := conn.(*net.TCPConn).SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	controlErr := raw.Control(func(fd uintptr) { sock.fd, err = duplicate(int(fd)) })
-	return sock, cmp.Or(controlErr, err)
 }
 
 func duplicate(fd int) (int, error) {
@@ -140,7 +107,25 @@ func (s *socket) endUpload() bool {
 // isQuiet reports whether an idle connection is open and has nothing to say.
 func (s *socket) isQuiet() bool {
 	_, errno := s.transfer(unix.SYS_RECVFROM, make([]byte, 1), unix.MSG_PEEK)
+	if errno == 0 && s.tls != nil {
+		return s.tookTickets()
+	}
 	return errno == unix.EAGAIN
+}
+
+// tookTickets reads what waits, and reports whether that was for the session
+// alone. OpenSSL sends its tickets after the handshake, to a connection that may be idle by then.
+func (s *socket) tookTickets() bool {
+	waiting := make([]byte, 16<<10)
+	n, errno := s.transfer(unix.SYS_RECVFROM, waiting, 0)
+	if errno != 0 || n == 0 {
+		return false
+	}
+	s.memory.in = waiting[:n]
+	s.memory.framing.ended(s.memory.in)
+	_, err := s.tls.Read(make([]byte, 1))
+	s.memory.in = nil
+	return errors.Is(err, errDrained) && s.memory.framing.betweenRecords() && s.isQuiet()
 }
 
 func (s *socket) close() { _ = unix.Close(s.fd) }

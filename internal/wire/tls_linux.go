@@ -68,3 +68,5 @@ func (f *framing) ended(piece []byte) (records int) {
 	}
 	return records
 }
+
+func (f *framing) betweenRecords() bool { return f.headerLen == 0 }

@@ -1,10 +1,14 @@
 package wire
 
 import (
+	"bufio"
+	"crypto/tls"
 	"encoding/binary"
+	"net"
 	"sort"
 	"testing"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 )
 
@@ -30,10 +34,59 @@ func TestRecordsAreCountedWhereTheyEndHoweverTheyAreCut(t *testing.T) {
 // A release of Go that moves this state would make TLS dearer, and nothing else would tell.
 func TestASessionsDecrypterIsFound(t *testing.T) {
 	transport := route{Kernel, true}.serve(t, serveStream).transport.(*kernelTransport)
-	sock, err := dial(t.Context(), transport.address, transport.tls)
+	sock, err := transport.dialer.dial(t.Context())
 	must(t, err)
 	defer sock.close()
 	if outer, inner := len(sock.decrypter[0]), len(sock.decrypter[1]); outer == 0 || inner == 0 || outer+inner > 2<<10 {
 		t.Errorf("found parts of %d and %d bytes", outer, inner)
+	}
+}
+
+func awaitBytes(t *testing.T, sock *socket) {
+	t.Helper()
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(sock.fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+		if n == 1 {
+			return
+		} else if n == 0 {
+			t.Fatal("the server sent nothing", err)
+		}
+	}
+}
+
+func TestTicketsThatComeAfterTheHandshakeLeaveAConnectionUsable(t *testing.T) {
+	// Go's server sends them that late only if it has asked for a certificate.
+	client := connect(t, route{Kernel, true}.serverWith(t, &tls.Config{ClientAuth: tls.RequestClientCert}, serveStream))
+	transport := client.transport.(*kernelTransport)
+	transport.pool.trusted = true
+	sock, err := transport.dialer.dial(t.Context())
+	must(t, err)
+	awaitBytes(t, sock)
+	transport.pool.put(sock, false)
+	if reply := client.Do(t.Context(), smallCall()); !reply.Reused || string(reply.Text) != "ab" || reply.ErrorKind != "" {
+		t.Errorf("%+v", reply)
+	}
+}
+
+func TestAnEncryptedConnectionThatSpeaksOrClosesIsNotQuiet(t *testing.T) {
+	for name, act := range map[string]func(*tls.Conn){
+		"speaks":           func(conn *tls.Conn) { say(conn, "H") },
+		"begins a record":  func(conn *tls.Conn) { say(conn.NetConn(), "\x17\x03") },
+		"says goodbye":     func(conn *tls.Conn) { _ = conn.CloseWrite() },
+		"closes in a rush": func(conn *tls.Conn) { _ = conn.NetConn().Close() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			client := route{Kernel, true}.serve(t, raw(func(conn net.Conn, rest *bufio.Reader) {
+				act(conn.(*tls.Conn))
+				drain(rest)
+			}))
+			sock, err := client.transport.(*kernelTransport).dialer.dial(t.Context())
+			must(t, err)
+			defer sock.close()
+			sock.write(sock.seal([]byte("GET / HTTP/1.1\r\nHost: a\r\n\r\n")))
+			if awaitBytes(t, sock); sock.isQuiet() {
+				t.Error("it would carry a request")
+			}
+		})
 	}
 }
