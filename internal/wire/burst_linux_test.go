@@ -13,9 +13,9 @@ import (
 )
 
 func TestABurstsBodiesWaitUntilAllHaveBegunOrTheTimeIsUp(t *testing.T) {
-	for begin, want := range map[int]time.Duration{3: 0, 2: longestBurst} {
+	for begin, want := range map[int]time.Duration{3: headStart, 2: longestBurst} {
 		synctest.Test(t, func(t *testing.T) {
-			var group bursts
+			group := bursts{sleepUntil: func(when time.Time) { time.Sleep(time.Until(when)) }}
 			members := []*burst{group.join(true), group.join(true), group.join(false)}
 			for _, b := range members[:begin] {
 				b.began()

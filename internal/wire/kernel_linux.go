@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"loadcell/internal/alarm"
 )
 
 // kernelTransport writes each request on a socket of its own pool, then hands
@@ -28,7 +30,7 @@ type kernelTransport struct {
 }
 
 func newKernelTransport(endpoint *Endpoint, config *tls.Config) (transport, error) {
-	t := &kernelTransport{dialer: dialer{address: endpoint.Address()}}
+	t := &kernelTransport{dialer: dialer{address: endpoint.Address()}, bursts: bursts{sleepUntil: alarm.SleepUntil}}
 	if endpoint.URL.Scheme == "https" {
 		t.dialer.full = config
 	}
