@@ -86,6 +86,7 @@ func (s *Summary) compareWithBaseline(w record.Workload, cells []*Cell) (subject
 		of := subject{
 			variant: c.Variant, workload: c.Workload, label: s.cellName(c.Variant, c.Workload),
 			labels: c.Labels, metrics: c.medians, baseline: base.medians, isBaseline: c == base,
+			uncounted: c.frontier == nil && c.TrialsN > 0 && c.CountedN == 0,
 		}
 		if base.Variant != "" && c != base {
 			if of.comparison, err = s.compareCells(base, c, names); err != nil {

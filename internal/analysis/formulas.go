@@ -21,6 +21,8 @@ type subject struct {
 	// comparison is nil for the baseline itself, which isBaseline tells from a failed comparison.
 	comparison *Comparison
 	isBaseline bool
+	// uncounted says that it has trials, of which none counts.
+	uncounted bool
 }
 
 // subject returns a trial as formulas see it.

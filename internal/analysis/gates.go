@@ -51,6 +51,9 @@ func (s *Summary) judgeGate(g record.Gate, subjects []subject) Gate {
 			continue
 		}
 		cell := judgeIn(g, s.scope(of))
+		if cell.Verdict == Inconclusive && of.uncounted {
+			cell.Detail = "no trial counts, so " + cell.Detail
+		}
 		cell.Variant, cell.Workload, cell.Trial = of.variant, of.workload, of.trial
 		if gate.Cells = append(gate.Cells, cell); cell.Binding {
 			details[cell.Verdict] = append(details[cell.Verdict], strings.TrimPrefix(of.label+": "+cell.Detail, ": "))

@@ -86,7 +86,7 @@ func TestMergedShardsAreTheUnshardedRun(t *testing.T) {
 	}
 
 	loadcell(t, "merge", filepath.Join(folder, "3"), filepath.Join(folder, "0"), "--out", newRunPath(t)).
-		wantStatus(exitInconclusive).wantStdout("shards 1, 2 (of 4, from 0) are missing")
+		wantStatus(exitInconclusive).wantStdout("shards 1, 2 (of 4, from 0) are missing", "no trial counts, so e2e_ms.p50 is missing")
 	loadcell(t, "merge", folder, filepath.Join(folder, "2")).wantStatus(exitUsage).wantStderr("are both shard 2/4")
 	loadcell(t, "merge", whole).wantStatus(exitUsage).wantStderr("is not a shard")
 
