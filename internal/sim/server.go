@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"loadcell/internal/descriptors"
 )
 
 // listening is a handler that is served on a TCP address.
@@ -17,6 +19,7 @@ type listening struct {
 }
 
 func listen(addr string, handler http.Handler) (*listening, error) {
+	descriptors.Reserve()
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"loadcell/internal/descriptors"
 	"loadcell/internal/record"
 )
 
@@ -72,6 +73,7 @@ func NewClient(variant record.Variant) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	descriptors.Reserve()
 	proxy, err := httpproxy.FromEnvironment().ProxyFunc()(endpoint.URL)
 	c := &Client{Endpoint: endpoint, Transport: Portable, control: newHTTPTransport(config, proxy, false)}
 	switch {
