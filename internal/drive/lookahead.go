@@ -13,8 +13,10 @@ const (
 	spareTime  = 10 * time.Millisecond
 	// primeTime is how long a trial's start may be put off for that.
 	primeTime = 15 * time.Millisecond
-	// restShare of the time to the next request is left to a burst that has just been sent.
+	// restShare of the time to the next request is left to a burst, or a long prompt, that has just been sent.
 	restShare = 4
+	// After longWork, building pauses for a breath. On one core nothing else runs meanwhile, not even reading.
+	longWork, breath = time.Millisecond, 100 * time.Microsecond
 	// connectLead is how long before a burst its connections are opened.
 	connectLead = 100 * time.Millisecond
 )
@@ -25,6 +27,8 @@ type lookahead struct {
 	built []prepared
 	bytes int
 	ended bool
+	// lastTook is how long the last request took to build, and unbroken the building since the last breath.
+	lastTook, unbroken time.Duration
 	// inBurst says that the last request taken was due together with the one before.
 	inBurst, moreDue bool
 }
@@ -33,17 +37,17 @@ type lookahead struct {
 // before them to be built in. It is optional, and comes before Origin is set.
 func (t *Trial) Prime() {
 	if t.takeShare(); t.Workload.Rate > 0 {
-		t.buildAhead(spareTime, func(time.Duration) time.Time { return time.Now().Add(primeTime) })
+		t.buildAhead(spareTime, func(time.Duration) time.Time { return time.Now().Add(primeTime) }, func() {})
 	}
 }
 
 // takeNext returns an open loop's next request, before it is due.
 func (t *Trial) takeNext(ctx context.Context) (prepared, bool) {
 	l := &t.ahead
-	if l.inBurst && !l.moreDue {
+	if (l.inBurst || l.lastTook >= longWork) && !l.moreDue {
 		t.rest()
 	}
-	t.buildAhead(aheadSpan, func(firstAt time.Duration) time.Time { return t.Origin.Add(firstAt - spareTime) })
+	t.buildAhead(aheadSpan, func(firstAt time.Duration) time.Time { return t.Origin.Add(firstAt - spareTime) }, t.breathe)
 	if len(l.built) == 0 {
 		return prepared{}, false
 	}
@@ -62,14 +66,17 @@ func (t *Trial) takeNext(ctx context.Context) (prepared, bool) {
 
 // buildAhead builds one request if there is none, and those due within span of
 // it, up to the time that until gives for the first's.
-func (t *Trial) buildAhead(span time.Duration, until func(firstAt time.Duration) time.Time) {
+func (t *Trial) buildAhead(span time.Duration, until func(firstAt time.Duration) time.Time, between func()) {
 	l := &t.ahead
 	if len(l.built) == 0 && !t.buildOne() {
 		return
 	}
 	first := l.built[0].item.At
 	for deadline := until(first); l.bytes < aheadBytes && time.Now().Before(deadline); {
-		if next, more := t.Items.NextAt(); !more || next-first >= span || !t.buildOne() {
+		if next, more := t.Items.NextAt(); !more || next-first >= span {
+			return
+		}
+		if between(); !t.buildOne() {
 			return
 		}
 	}
@@ -80,7 +87,10 @@ func (t *Trial) buildOne() bool {
 	if l.ended {
 		return false
 	}
+	began := time.Now()
 	next, more := t.prepare()
+	l.lastTook = time.Since(began)
+	l.unbroken += l.lastTook
 	if l.ended = !more; more {
 		l.built, l.bytes = append(l.built, next), l.bytes+len(next.call.Body)
 	}
@@ -101,7 +111,14 @@ func (t *Trial) connectAhead(ctx context.Context, first prepared) {
 	}
 }
 
-// rest leaves the cores to a burst's connections and uploads before more is built.
+func (t *Trial) breathe() {
+	if l := &t.ahead; l.unbroken >= longWork {
+		l.unbroken = 0
+		t.SleepUntil(time.Now().Add(breath))
+	}
+}
+
+// rest leaves the cores to connections and uploads before more is built.
 func (t *Trial) rest() {
 	at, more := t.Items.NextAt()
 	if built := t.ahead.built; len(built) > 0 {

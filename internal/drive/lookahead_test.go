@@ -62,3 +62,19 @@ func TestPrimedRequestsAreOnTimeAndPrimingIsBrief(t *testing.T) {
 		t.Errorf("priming a long burst took %v", priming)
 	}
 }
+
+func TestBuildingLeavesTheCoreToWhatWasSent(t *testing.T) {
+	const toBuild = 4 * ms
+	var began []time.Duration
+	replay(t, taking(ms), []time.Duration{4, 100, 120, 140, 900}, func(trial *Trial) {
+		trial.Body = func(workload.Item) []byte {
+			began = append(began, time.Since(trial.Origin))
+			time.Sleep(toBuild)
+			return nil
+		}
+	}).wantSentAt(t, 0.004, 0.1, 0.12, 0.14, 0.9)
+	rested := toBuild + (100*ms-toBuild)/restShare
+	if want := []time.Duration{0, rested, rested + toBuild + breath, rested + 2*(toBuild+breath), 140*ms + longestSleep}; !slices.Equal(began, want) {
+		t.Errorf("building began at %v, want %v", began, want)
+	}
+}
