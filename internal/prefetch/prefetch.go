@@ -28,8 +28,8 @@ func Reachable(value reflect.Value, pointers int) (memory [][]byte) {
 		whole := unsafe.Slice((*byte)(value.UnsafePointer()), value.Type().Elem().Size())
 		return append([][]byte{whole}, Reachable(value.Elem(), pointers-1)...)
 	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			memory = append(memory, Reachable(value.Field(i), pointers)...)
+		for _, field := range value.Fields() {
+			memory = append(memory, Reachable(field, pointers)...)
 		}
 	}
 	return memory

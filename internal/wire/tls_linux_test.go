@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"crypto/tls"
 	"encoding/binary"
+	"errors"
 	"net"
 	"sort"
 	"testing"
@@ -44,13 +45,12 @@ func TestASessionsDecrypterIsFound(t *testing.T) {
 
 func awaitBytes(t *testing.T, sock *socket) {
 	t.Helper()
-	for {
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(sock.fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
-		if n == 1 {
-			return
-		} else if n == 0 {
-			t.Fatal("the server sent nothing", err)
-		}
+	ready, err := 0, error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		ready, err = unix.Poll([]unix.PollFd{{Fd: int32(sock.fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
+	}
+	if ready != 1 {
+		t.Fatal("the server sent nothing", err)
 	}
 }
 
