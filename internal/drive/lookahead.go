@@ -124,7 +124,12 @@ func (t *Trial) rest() {
 	if built := t.ahead.built; len(built) > 0 {
 		at, more = built[0].item.At, true
 	}
-	if more {
-		t.SleepUntil(time.Now().Add(min(time.Until(t.Origin.Add(at))/restShare, longestSleep)))
+	if !more {
+		return
 	}
+	left := time.Until(t.Origin.Add(at))
+	if left > connectLead {
+		left -= connectLead // a burst may be next
+	}
+	t.SleepUntil(time.Now().Add(min(left/restShare, longestSleep)))
 }

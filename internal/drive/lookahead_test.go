@@ -78,3 +78,11 @@ func TestBuildingLeavesTheCoreToWhatWasSent(t *testing.T) {
 		t.Errorf("building began at %v, want %v", began, want)
 	}
 }
+
+func TestRestingDoesNotMissTheTimeToConnect(t *testing.T) {
+	sender := taking(ms)
+	replay(t, sender, []time.Duration{200, 200, 320, 320}, func(*Trial) {}).wantSentAt(t, 0.2, 0.2, 0.32, 0.32)
+	if len(sender.expected) != 2 {
+		t.Errorf("announced %v, want both bursts", sender.expected)
+	}
+}

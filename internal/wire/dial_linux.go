@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"slices"
 	"sync"
@@ -37,7 +38,15 @@ type dialer struct {
 }
 
 func (d *dialer) dial(ctx context.Context) (*socket, error) {
-	sock, err := dial(ctx, d.address, cmp.Or(d.light.Load(), d.full))
+	light := d.light.Load()
+	sock, err := dial(ctx, d.address, cmp.Or(light, d.full))
+	if err != nil && light != nil {
+		d.light.Store(nil)
+		// Our choice of handshake must not count as the server's failure. Any other error does.
+		if isAlert(err) {
+			return d.dial(ctx)
+		}
+	}
 	if err != nil || d.full == nil {
 		return sock, err
 	}
@@ -47,6 +56,18 @@ func (d *dialer) dial(ctx context.Context) (*socket, error) {
 		d.tried.Do(func() { d.trying.Go(d.tryLight) })
 	}
 	return sock, nil
+}
+
+// isAlert reports whether a server refused a handshake in TLS's own words.
+func isAlert(err error) bool {
+	refusal, ok := errors.AsType[*net.OpError](err)
+	return ok && refusal.Op == "remote error"
+}
+
+// wait returns once the trial of a light handshake has ended, and lets none begin.
+func (d *dialer) wait() {
+	d.tried.Do(func() {})
+	d.trying.Wait()
 }
 
 var classicalCurves = []tls.CurveID{tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521}

@@ -130,6 +130,7 @@ func (t *kernelTransport) expect(calls int) {
 func (t *kernelTransport) close() {
 	t.end()
 	t.connecting.Wait()
+	t.dialer.wait()
 	t.poller.close()
 	t.pool.close()
 }
