@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/doctor/truth"
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/drive"
 	"loadcell/internal/measure/runner"
 	"loadcell/internal/measure/target/launch"
@@ -71,9 +72,9 @@ func experiment(url string, pid int) record.Plan {
 		Command: "doctor", SampleEvery: plan.DefaultSampleEvery,
 		Variants: []record.Variant{{Name: record.DefaultName, URL: url, PID: pid, NoProbe: true}},
 		Workloads: []record.Workload{{
-			Name: record.DefaultName, Rate: rate, Arrival: record.Poisson, Seed: 1,
-			Warmup: record.Duration(time.Second), Duration: record.Duration(window), Timeout: record.Duration(time.Minute),
-			Shape: record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(tokens)},
+			Name: record.DefaultName, Rate: rate, Arrival: quantity.Poisson, Seed: 1,
+			Warmup: quantity.Duration(time.Second), Duration: quantity.Duration(window), Timeout: quantity.Duration(time.Minute),
+			Shape: record.Shape{InputTokens: quantity.FixedLength(512), OutputTokens: quantity.FixedLength(tokens)},
 		}},
 	}
 }

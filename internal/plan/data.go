@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/measure/workload/dataset"
@@ -79,13 +80,13 @@ func (s *WorkloadSettings) sendOnce(w *record.Workload) {
 func (s *WorkloadSettings) resolveLaterTurns(w *record.Workload, file *dataset.File) {
 	switch {
 	case !w.HasConversations():
-		w.InputTokens = record.Length{}
+		w.InputTokens = quantity.Length{}
 	case s.Given("input-tokens"):
 	case !file.HasLaterTurns:
 		w.Data.Notes = append(w.Data.Notes, fmt.Sprintf(
 			"the rows of %s have no later turns, so each further turn adds %v tokens of made-up text; --input-tokens sets another length", s.Data, w.InputTokens))
 	default:
-		w.InputTokens = record.Length{}
+		w.InputTokens = quantity.Length{}
 		if file.HasPlainRows {
 			w.Data.Notes = append(w.Data.Notes, fmt.Sprintf(
 				"some rows of %s are a prompt or messages, which have no later turns and so get only one; with --input-tokens, they go on with made-up text", s.Data))
@@ -119,7 +120,7 @@ const quietShare = 0.5
 
 // offset is the value of --trace-start.
 type offset struct {
-	at   record.Duration
+	at   quantity.Duration
 	peak bool
 }
 
@@ -177,13 +178,13 @@ func (s *WorkloadSettings) resolveTrace(w *record.Workload, whole []dataset.Arri
 			"the part of %s that is measured is much quieter than the whole, with %.3g requests/s against %.3g; --trace-start peak takes the busiest stretch of --duration", w.Data.Path, rate, mean))
 	}
 	w.Shape = record.Shape{}
-	w.Arrival = record.Arrival{}
+	w.Arrival = quantity.Arrival{}
 	w.Requests = 0
 	for _, row := range trace {
-		w.InputTokens = w.InputTokens.Widen(record.FixedLength(int(row.InputTokens)))
+		w.InputTokens = w.InputTokens.Widen(quantity.FixedLength(int(row.InputTokens)))
 		output := w.Data.TraceOutput
 		if row.OutputTokens > 0 {
-			output = record.FixedLength(int(row.OutputTokens))
+			output = quantity.FixedLength(int(row.OutputTokens))
 		}
 		w.OutputTokens = w.OutputTokens.Widen(output)
 	}
@@ -230,12 +231,12 @@ func (s *WorkloadSettings) placeInTrace(w *record.Workload, trace []dataset.Arri
 		start = busiestStretch(trace, lead, w.Duration.Seconds()*s.Speed) - lead
 	case s.Given("requests"):
 		w.Data.TraceSkipped = densestRows(trace, w.Requests)
-		w.Data.TraceStart = record.Duration(trace[w.Data.TraceSkipped].At)
+		w.Data.TraceStart = quantity.Duration(trace[w.Data.TraceSkipped].At)
 		return nil
 	default:
 		return setting.Refuse("trace-start", "peak needs --duration, or --requests, to say how long a stretch to look for")
 	}
-	w.Data.TraceStart = record.Duration(start)
+	w.Data.TraceStart = quantity.Duration(start)
 	w.Data.TraceSkipped = rowsBefore(trace, start, 0)
 	return nil
 }

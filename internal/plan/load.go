@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/record"
 )
@@ -73,7 +74,7 @@ func withPlaceholder(text, here string) string {
 // plainForm writes alike the workloads that differ only in how they were put.
 func plainForm(w record.Workload) record.Workload {
 	if !w.HasConversations() {
-		w.Turns = record.Length{}
+		w.Turns = quantity.Length{}
 	}
 	// Zero is the default, but given with a file it replaces the rows' own.
 	if w.Temperature.Value == 0 && w.Data == nil {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -18,12 +19,12 @@ func eachChange(t *testing.T, path string, v reflect.Value, try func(path string
 	before := reflect.New(v.Type()).Elem()
 	before.Set(v)
 	switch field := v.Addr().Interface().(type) {
-	case *record.Length:
-		*field = record.FixedLength(7)
-	case *record.Pause:
-		*field = record.FixedPause(7)
-	case *record.Arrival:
-		*field = record.Constant
+	case *quantity.Length:
+		*field = quantity.FixedLength(7)
+	case *quantity.Pause:
+		*field = quantity.FixedPause(7)
+	case *quantity.Arrival:
+		*field = quantity.Constant
 	case *record.SLO:
 		*field = record.DefaultSLO()
 	case *map[string]string:
@@ -83,7 +84,7 @@ func TestWhatMakesTwoLoadsTheSame(t *testing.T) {
 	}{
 		"length":           {record.Workload{Duration: 5, Warmup: 1}, record.Workload{Requests: 9}, true},
 		"length of a file": {record.Workload{Requests: 8, Data: &record.Data{}}, record.Workload{Requests: 9, Data: &record.Data{}}, false},
-		"one turn":         {record.Workload{Turns: record.FixedLength(1)}, record.Workload{}, true},
+		"one turn":         {record.Workload{Turns: quantity.FixedLength(1)}, record.Workload{}, true},
 		"env of hooks":     {record.Workload{Hooks: record.Hooks{Env: map[string]string{"A": "1"}}}, record.Workload{}, true},
 		"mix, reworded":    {record.Workload{Mix: []record.Class{a, b}}, record.Workload{Mix: []record.Class{{Name: "b", Weight: 2, SLO: record.DefaultSLO()}, {Name: "a", Weight: 6}}}, true},
 		"mix, reweighed":   {record.Workload{Mix: []record.Class{a, b}}, record.Workload{Mix: []record.Class{a, {Name: "b", Weight: 2}}}, false},

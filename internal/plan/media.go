@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/record"
@@ -26,8 +27,8 @@ func resolveMedia(shape record.Shape, given func(string) bool) (record.Shape, er
 		return shape, setting.Refuse("batch-size", "must be from 1 to %d", mostInputs)
 	case shape.ImageCount < 0 || shape.ImageCount > mostImages:
 		return shape, setting.Refuse("image-count", "must be from 0 to %d", mostImages)
-	case shape.BatchSize*shape.InputTokens.Most() > record.MaxTokens:
-		return shape, setting.Blame(fmt.Errorf("--batch-size times --input-tokens is over the limit of %d tokens a request", record.MaxTokens), "batch-size", "input-tokens")
+	case shape.BatchSize*shape.InputTokens.Most() > quantity.MaxTokens:
+		return shape, setting.Blame(fmt.Errorf("--batch-size times --input-tokens is over the limit of %d tokens a request", quantity.MaxTokens), "batch-size", "input-tokens")
 	}
 	if shape.BatchSize == 1 {
 		shape.BatchSize = 0 // the same load as without it
@@ -39,7 +40,7 @@ func resolveMedia(shape record.Shape, given func(string) bool) (record.Shape, er
 	default:
 		return shape, setting.Refuse("image-format", "must be png or jpeg")
 	}
-	shape.ImageSize = cmp.Or(shape.ImageSize, record.ImageSize{Width: 512, Height: 512})
+	shape.ImageSize = cmp.Or(shape.ImageSize, quantity.ImageSize{Width: 512, Height: 512})
 	if pixels := shape.ImageCount * shape.ImageSize.Width * shape.ImageSize.Height; pixels > mostPixels {
 		return shape, setting.Blame(fmt.Errorf("%s are %d million pixels, and the limit for one request is %d million; lower --image-count or --image-size",
 			shape.DescribeImages(), pixels/1e6, mostPixels/1_000_000), "image-size", "image-count")

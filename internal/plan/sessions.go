@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/measure/workload/session"
@@ -38,11 +39,11 @@ func (s *WorkloadSettings) resolveSessions(w *record.Workload, all []*session.Se
 			"--max-think-time %v shortens %d of the sessions' %d pauses, which takes %v from their recorded %v, so a session loads the server more than it did",
 			s.MaxThinkTime, total.Cut, total.Pauses, roughly(total.CutS), roughly(total.LengthS+total.CutS)))
 	}
-	var input, output record.Length
+	var input, output quantity.Length
 	for _, one := range all {
 		for _, step := range one.Steps {
-			input = input.Widen(record.FixedLength(step.Input))
-			output = output.Widen(record.FixedLength(step.Output))
+			input = input.Widen(quantity.FixedLength(step.Input))
+			output = output.Widen(quantity.FixedLength(step.Output))
 		}
 	}
 	if w.InputTokens = input; data.OwnOutput {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadcell/internal/record"
+	"loadcell/internal/kit/quantity"
 )
 
 const oneSession = `{"block_size":64,"requests":[{"in":50,"out":5,"api_time":2},{"in":60,"out":9,"api_time":2,"think_time":1},{"in":55,"out":7,"api_time":2,"think_time":95}]}`
@@ -12,7 +12,7 @@ const oneSession = `{"block_size":64,"requests":[{"in":50,"out":5,"api_time":2},
 func TestSessionsArePlayedOnceUnlessTimed(t *testing.T) {
 	data := "--data " + putFile(t, oneSession)
 	w := mustResolve(t, data)
-	if w.IsTimed() || w.Warmup != 0 || !w.HasConversations() || w.ThinkS() != 32 || w.InputTokens != (record.Length{Low: 50, High: 60}) || w.OutputTokens.High != 9 || w.Data.Notes != nil {
+	if w.IsTimed() || w.Warmup != 0 || !w.HasConversations() || w.ThinkS() != 32 || w.InputTokens != (quantity.Length{Low: 50, High: 60}) || w.OutputTokens.High != 9 || w.Data.Notes != nil {
 		t.Errorf("%+v, %+v", w, w.Data)
 	}
 	if w = mustResolve(t, data+" --duration 60s --output-tokens 3"); !w.IsTimed() || w.Warmup.Seconds() != 10 || w.OutputTokens.High != 3 || w.Data.OwnOutput {

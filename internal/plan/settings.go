@@ -11,6 +11,7 @@ import (
 
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/frontier"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/measure/wire"
@@ -18,7 +19,7 @@ import (
 )
 
 // DefaultSampleEvery is the period of resource samples.
-const DefaultSampleEvery = record.Duration(100 * time.Millisecond)
+const DefaultSampleEvery = quantity.Duration(100 * time.Millisecond)
 
 // The scopes of settings, which a for tag names.
 const (

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/drive"
 	"loadcell/internal/record"
 )
 
 // sweepDuration is shorter than a single trial's, since each point has several.
-const sweepDuration = record.Duration(10 * time.Second)
+const sweepDuration = quantity.Duration(10 * time.Second)
 
 // NewSweepSettings returns the default sweep. Its Fixed and Search settings are not to be offered.
 func NewSweepSettings(name string) *WorkloadSettings {
@@ -30,7 +31,7 @@ func (s *WorkloadSettings) resolveSweep(w *record.Workload) error {
 	w.Sweep = &sweep
 	w.Concurrency = 0
 	if sweep.Rate == nil {
-		w.Arrival = record.Arrival{}
+		w.Arrival = quantity.Arrival{}
 	}
 	switch {
 	case sweep.Rate != nil && sweep.Concurrency != nil:

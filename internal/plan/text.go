@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/workload/corpus"
 	"loadcell/internal/record"
@@ -19,7 +20,7 @@ func (s *WorkloadSettings) resolveText(w *record.Workload) error {
 	if !s.Given("text") {
 		return nil
 	}
-	if w.Data != nil && !w.IsTrace() && !w.HasSessions() && w.InputTokens == (record.Length{}) {
+	if w.Data != nil && !w.IsTrace() && !w.HasSessions() && w.InputTokens == (quantity.Length{}) {
 		return setting.Refuse("text", "cannot go with --data, which has the prompts; it is for lengths that are given, traces and sessions")
 	}
 	stretch := corpus.StretchFor(max(w.Opening().Most(), w.InputTokens.Most()))

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/record"
 )
@@ -37,7 +38,7 @@ func resolveShape(shape record.Shape, presetName string, given func(string) bool
 		return shape, setting.Blame(errors.New("--prefix-tokens and --prefixes must be above zero"), "prefix-tokens", "prefixes")
 	case given("prefixes") && shape.PrefixTokens == 0:
 		return shape, setting.Refuse("prefixes", "needs --prefix-tokens")
-	case shape.FirstInputTokens != record.Length{}:
+	case shape.FirstInputTokens != quantity.Length{}:
 		if shape.PrefixTokens >= shape.FirstInputTokens.Least() {
 			return shape, setting.Blame(fmt.Errorf("--prefix-tokens is a part of each first turn, so --first-input-tokens must be above %d", shape.PrefixTokens), "prefix-tokens", "first-input-tokens")
 		}
@@ -115,12 +116,12 @@ func (s *WorkloadSettings) resolveTraffic(w *record.Workload) (err error) {
 
 // settling returns how long conversations take to be at their full rate and on every
 // turn, or users without them to have all begun.
-func settling(w record.Workload) record.Duration {
+func settling(w record.Workload) quantity.Duration {
 	if !w.HasConversations() {
 		return w.ThinkTime.Mean()
 	}
 	// Nothing is known yet of how long a reply takes. A short warm-up implies short replies.
 	reply := min(w.Warmup.Seconds(), 1)
 	seconds := float64(w.Turns.Most()-1) * (w.ThinkTime.Mean().Seconds() + reply)
-	return record.Duration(math.Round(min(seconds, maxSpan.Seconds())*1000)) * record.Duration(time.Millisecond)
+	return quantity.Duration(math.Round(min(seconds, maxSpan.Seconds())*1000)) * quantity.Duration(time.Millisecond)
 }

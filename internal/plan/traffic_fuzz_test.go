@@ -5,13 +5,14 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
 func FuzzMixClass(f *testing.F) {
 	f.Add("short weight=3 input-tokens=200 output_tokens=1..9 slo=ttft<=1s")
 	f.Add("chat preset=rag prefix-tokens=10 prefixes=2 weight=NaN")
-	base := record.Shape{InputTokens: record.FixedLength(512), OutputTokens: record.FixedLength(128)}
+	base := record.Shape{InputTokens: quantity.FixedLength(512), OutputTokens: quantity.FixedLength(128)}
 	f.Fuzz(func(t *testing.T, text string) {
 		class, err := parseClass(text, base)
 		if err != nil {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadcell/internal/record"
+	"loadcell/internal/kit/quantity"
 )
 
 func TestTheDefaultWarmupLetsConversationsSettle(t *testing.T) {
@@ -85,10 +85,10 @@ func TestSettingsThatCannotWorkAreExplained(t *testing.T) {
 
 func TestATracesRowsWithoutAReplyLengthTakeTheWorkloads(t *testing.T) {
 	const without, with = `{"timestamp":0,"input_length":9}` + "\n", `{"timestamp":9,"input_length":9,"output_length":50}` + "\n"
-	if w := mustResolve(t, "--output-tokens 4 --data "+putFile(t, with+without)); w.Data.TraceOutput != record.FixedLength(4) || w.OutputTokens != (record.Length{Low: 4, High: 50}) {
+	if w := mustResolve(t, "--output-tokens 4 --data "+putFile(t, with+without)); w.Data.TraceOutput != quantity.FixedLength(4) || w.OutputTokens != (quantity.Length{Low: 4, High: 50}) {
 		t.Errorf("got %v, within %v", w.Data.TraceOutput, w.OutputTokens)
 	}
-	if data := mustResolve(t, "--data "+putFile(t, without)).Data; data.TraceOutput != record.FixedLength(128) || len(data.Notes) != 1 {
+	if data := mustResolve(t, "--data "+putFile(t, without)).Data; data.TraceOutput != quantity.FixedLength(128) || len(data.Notes) != 1 {
 		t.Errorf("by default got %+v", data)
 	}
 	for flags, want := range map[string]string{"--data " + putFile(t, with+without): ":2: the row has no reply length", "--output-tokens 4 --data " + putFile(t, with): "cannot go with"} {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/drive"
 	"loadcell/internal/record"
@@ -16,7 +17,7 @@ const (
 	maxRate         = 1e6
 	defaultMaxUsers = 10_000
 	// usersBudget is longer than a search over rates needs, since each trial waits for whole conversations.
-	usersBudget = record.Duration(8 * time.Hour)
+	usersBudget = quantity.Duration(8 * time.Hour)
 	// maxSpan keeps every time of a trial well inside a time.Duration.
 	maxSpan = 365 * 24 * time.Hour
 )
@@ -31,15 +32,15 @@ type WorkloadSettings struct {
 	search                       record.Search
 
 	// A plan has what follows from these, in their place.
-	Capacity     bool            `for:"file" help:"search for the highest rate, or the most users, that is sustained, in place of a fixed load"`
-	Preset       string          `group:"Request" holds:"text" help:"start from a named shape of traffic: "`
-	Mix          []string        `group:"Request" holds:"classes" help:"a class of a mix, as 'NAME weight=3 input-tokens=200 slo=ttft<=1s'; once for each"`
-	Data         string          `group:"Data" holds:"file" vllm:"dataset-path" help:"a file of prompts to send, a trace to replay, or a file or directory of agent sessions"`
-	Text         string          `group:"Data" holds:"file" help:"a file or directory of your own running text, to cut prompts from in place of made-up words"`
-	MaxThinkTime record.Duration `group:"Data" help:"shorten any longer pause in the sessions of --data to this"`
-	DataNonce    bool            `group:"Data" help:"put a nonce before each prompt of --data, so that none is cached"`
-	TraceStart   offset          `group:"Data" help:"replay a trace from this far in, as in 10m, or from peak, its busiest stretch of --duration"`
-	Speed        float64         `group:"Data" for:"fixed" default:"1" help:"replay a trace this many times as fast"`
+	Capacity     bool              `for:"file" help:"search for the highest rate, or the most users, that is sustained, in place of a fixed load"`
+	Preset       string            `group:"Request" holds:"text" help:"start from a named shape of traffic: "`
+	Mix          []string          `group:"Request" holds:"classes" help:"a class of a mix, as 'NAME weight=3 input-tokens=200 slo=ttft<=1s'; once for each"`
+	Data         string            `group:"Data" holds:"file" vllm:"dataset-path" help:"a file of prompts to send, a trace to replay, or a file or directory of agent sessions"`
+	Text         string            `group:"Data" holds:"file" help:"a file or directory of your own running text, to cut prompts from in place of made-up words"`
+	MaxThinkTime quantity.Duration `group:"Data" help:"shorten any longer pause in the sessions of --data to this"`
+	DataNonce    bool              `group:"Data" help:"put a nonce before each prompt of --data, so that none is cached"`
+	TraceStart   offset            `group:"Data" help:"replay a trace from this far in, as in 10m, or from peak, its busiest stretch of --duration"`
+	Speed        float64           `group:"Data" for:"fixed" default:"1" help:"replay a trace this many times as fast"`
 }
 
 // NewWorkloadSettings returns the default workload.
@@ -69,7 +70,7 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 		w.Search = new(s.search)
 		w.Search.FixedWarmup = s.Given("warmup")
 	case !s.Given("rate"):
-		w.Arrival = record.Arrival{}
+		w.Arrival = quantity.Arrival{}
 	case !s.Given("concurrency"):
 		w.Concurrency = 0
 	}
@@ -77,7 +78,7 @@ func (s *WorkloadSettings) Resolve() (record.Workload, error) {
 		w.Duration = 0
 	}
 	if !s.Given("warmup") {
-		w.Warmup = record.Duration((time.Duration(w.Duration) / 6).Round(time.Millisecond))
+		w.Warmup = quantity.Duration((time.Duration(w.Duration) / 6).Round(time.Millisecond))
 	}
 	if err := s.resolveTraffic(&w); err != nil {
 		return w, err
@@ -111,7 +112,7 @@ func (s *WorkloadSettings) resolveSearch(w *record.Workload) error {
 		w.Search.Budget = usersBudget
 	}
 	w.Search.MaxUsers = cmp.Or(w.Search.MaxUsers, defaultMaxUsers)
-	w.Arrival = record.Arrival{}
+	w.Arrival = quantity.Arrival{}
 	return s.refuse("cannot go with a search over users, who each send when their last reply has come; --max-users limits it", "arrival", "max-rate")
 }
 

@@ -2,11 +2,10 @@ package record
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
+
+	"loadcell/internal/kit/quantity"
 )
 
 // The APIs that take a batch of inputs, and generate no text.
@@ -31,9 +30,9 @@ func (w *Workload) Query() int { return cmp.Or(w.QueryTokens, 16) }
 
 // Images are the generated images of each request.
 type Images struct {
-	ImageCount  int       `json:"image_count,omitempty" group:"Request" vllm:"random-mm-base-items-per-request" help:"add this many generated images to each prompt, every one different"`
-	ImageSize   ImageSize `json:"image_size,omitzero" group:"Request" value:"WxH" help:"their width and height in pixels (default 512x512)"`
-	ImageFormat string    `json:"image_format,omitempty" group:"Request" holds:"text" help:"their format: png or jpeg (default jpeg)"`
+	ImageCount  int                `json:"image_count,omitempty" group:"Request" vllm:"random-mm-base-items-per-request" help:"add this many generated images to each prompt, every one different"`
+	ImageSize   quantity.ImageSize `json:"image_size,omitzero" group:"Request" value:"WxH" help:"their width and height in pixels (default 512x512)"`
+	ImageFormat string             `json:"image_format,omitempty" group:"Request" holds:"text" help:"their format: png or jpeg (default jpeg)"`
 }
 
 // DescribeImages words them, as in "4 png images of 1024x1024".
@@ -42,32 +41,6 @@ func (i Images) DescribeImages() string {
 		return fmt.Sprintf("1 %s image of %v", i.ImageFormat, i.ImageSize)
 	}
 	return fmt.Sprintf("%d %s images of %v", i.ImageCount, i.ImageFormat, i.ImageSize)
-}
-
-// ImageSize is in pixels, and is written as 1024x768.
-type ImageSize struct{ Width, Height int }
-
-// A smaller image has too few pixels to differ from every other.
-const smallestImage, largestImage = 16, 8192
-
-func (s ImageSize) String() string { return fmt.Sprintf("%dx%d", s.Width, s.Height) }
-
-// MarshalText writes the size as it is typed.
-func (s ImageSize) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
-
-// UnmarshalText takes one number for a square.
-func (s *ImageSize) UnmarshalText(text []byte) error {
-	width, height, both := strings.Cut(strings.NewReplacer("X", "x", "×", "x", " ", "").Replace(string(text)), "x")
-	if !both {
-		height = width
-	}
-	w, widthErr := strconv.Atoi(width)
-	h, heightErr := strconv.Atoi(height)
-	if errors.Join(widthErr, heightErr) != nil || min(w, h) < smallestImage || max(w, h) > largestImage {
-		return fmt.Errorf("want a width and a height from %d to %d pixels, as in 1024x768", smallestImage, largestImage)
-	}
-	*s = ImageSize{w, h}
-	return nil
 }
 
 // Shapes returns those of the workload's classes, or else its own.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 )
 
@@ -13,10 +14,10 @@ import (
 // The tags here and beneath declare its settings, as package setting describes.
 type Plan struct {
 	// Command is the loadcell command that made the plan.
-	Command     string     `json:"command"`
-	Variants    []Variant  `json:"variants"`
-	Workloads   []Workload `json:"workloads"`
-	SampleEvery Duration   `json:"sample_every,omitzero" group:"Resource" min:"1ms" help:"the period of resource samples, down to 1ms"`
+	Command     string            `json:"command"`
+	Variants    []Variant         `json:"variants"`
+	Workloads   []Workload        `json:"workloads"`
+	SampleEvery quantity.Duration `json:"sample_every,omitzero" group:"Resource" min:"1ms" help:"the period of resource samples, down to 1ms"`
 	// Here is the folder of the experiment's file, if it has one. A run keeps it beside the plan.
 	Here string `json:"-"`
 	// ImportedFrom names the format of the results that the run was made from.
@@ -25,14 +26,14 @@ type Plan struct {
 	Simulated bool `json:"simulated,omitempty"`
 
 	// Rounds is zero for a single trial.
-	Rounds        int    `json:"rounds,omitempty" for:"rounds" group:"Comparison" default:"10" min:"1" max:"100000" help:"how many trials each variant gets under each workload; in a sweep, the most at each load"`
-	StopEarly     bool   `json:"stop_early,omitempty" for:"early" group:"Comparison" help:"end the rounds once every gate, or with none every metric, is settled"`
-	Baseline      string `json:"baseline,omitempty" for:"file" holds:"text" help:"the variant that the others are compared with (default the first)"`
-	KeepRunning   bool   `json:"keep_running,omitempty" for:"file" help:"leave every server up, in place of one at a time"`
-	KeepDisturbed bool   `json:"keep_disturbed,omitempty" for:"verdicts" group:"Verdict" help:"count trials that were throttled or on battery"`
-	CheckOutput   bool   `json:"check_output,omitempty" for:"verdicts" group:"Verdict" help:"afterwards, check by logprobs that replies are the same under load and from the cache as when idle"`
-	SameWithin    Share  `json:"same_within,omitempty" for:"rounds" group:"Comparison" above:"0%" help:"the band around a ratio of 1 that counts as the same"`
-	Threshold     Share  `json:"threshold,omitempty" for:"file" help:"the gain that switching configuration by workload is claimed to bring"`
+	Rounds        int            `json:"rounds,omitempty" for:"rounds" group:"Comparison" default:"10" min:"1" max:"100000" help:"how many trials each variant gets under each workload; in a sweep, the most at each load"`
+	StopEarly     bool           `json:"stop_early,omitempty" for:"early" group:"Comparison" help:"end the rounds once every gate, or with none every metric, is settled"`
+	Baseline      string         `json:"baseline,omitempty" for:"file" holds:"text" help:"the variant that the others are compared with (default the first)"`
+	KeepRunning   bool           `json:"keep_running,omitempty" for:"file" help:"leave every server up, in place of one at a time"`
+	KeepDisturbed bool           `json:"keep_disturbed,omitempty" for:"verdicts" group:"Verdict" help:"count trials that were throttled or on battery"`
+	CheckOutput   bool           `json:"check_output,omitempty" for:"verdicts" group:"Verdict" help:"afterwards, check by logprobs that replies are the same under load and from the cache as when idle"`
+	SameWithin    quantity.Share `json:"same_within,omitempty" for:"rounds" group:"Comparison" above:"0%" help:"the band around a ratio of 1 that counts as the same"`
+	Threshold     quantity.Share `json:"threshold,omitempty" for:"file" help:"the gain that switching configuration by workload is claimed to bring"`
 	// Import says how to read directories that were not recorded by loadcell.
 	Import *ImportRules `json:"import,omitempty"`
 	// Tune, when set, searches a matrix.
@@ -91,12 +92,12 @@ type Gate struct {
 
 // Search is how a workload's capacity is searched for.
 type Search struct {
-	Precision   Share    `json:"precision" group:"Search" load:"no" default:"5%" min:"0.5%" help:"narrow the bracket until its ends are this close"`
-	MaxRate     float64  `json:"max_rate" group:"Search" default:"10000" above:"0" max:"1000000" help:"never send more requests a second than this"`
-	Users       bool     `json:"users,omitempty" group:"Search" help:"search for the most users, not the highest rate; so it is with turns or sessions"`
-	MaxUsers    int      `json:"max_users,omitempty" group:"Search" min:"1" max:"100000" help:"never try more users than this (default 10000)"`
-	MinRequests int      `json:"min_requests" group:"Search" load:"no" default:"60" min:"1" help:"lengthen a trial until it holds this many requests"`
-	Budget      Duration `json:"budget" group:"Search" load:"no" default:"2h" above:"0" help:"start no trial that would end after this much time; in a search over users, 8h unless given"`
+	Precision   quantity.Share    `json:"precision" group:"Search" load:"no" default:"5%" min:"0.5%" help:"narrow the bracket until its ends are this close"`
+	MaxRate     float64           `json:"max_rate" group:"Search" default:"10000" above:"0" max:"1000000" help:"never send more requests a second than this"`
+	Users       bool              `json:"users,omitempty" group:"Search" help:"search for the most users, not the highest rate; so it is with turns or sessions"`
+	MaxUsers    int               `json:"max_users,omitempty" group:"Search" min:"1" max:"100000" help:"never try more users than this (default 10000)"`
+	MinRequests int               `json:"min_requests" group:"Search" load:"no" default:"60" min:"1" help:"lengthen a trial until it holds this many requests"`
+	Budget      quantity.Duration `json:"budget" group:"Search" load:"no" default:"2h" above:"0" help:"start no trial that would end after this much time; in a search over users, 8h unless given"`
 	// FixedWarmup says that the warm-up was given, and is not lengthened for slow requests.
 	FixedWarmup bool `json:"fixed_warmup,omitempty" load:"no"`
 	// CostPerHour and PlanFor are zero when not given.
@@ -116,10 +117,10 @@ type Variant struct {
 	ExtraBody string   `json:"extra_body,omitempty" group:"Server" holds:"json" help:"a JSON object of fields to add to each request; null removes one"`
 	APIKeyEnv string   `json:"api_key_env,omitempty" group:"Server" holds:"variable" help:"the name of the environment variable that holds the API key"`
 	// APIKeyCommand is run wherever requests are sent from, so each shard has keys of its own.
-	APIKeyCommand string   `json:"api_key_command,omitempty" group:"Server" holds:"key-command" value:"command" help:"a command that prints the API key; it is run again before the key expires"`
-	APIKeyEvery   Duration `json:"api_key_every,omitzero" group:"Server" above:"0" help:"run --api-key-command at least this often (default: halfway to the key's expiry, or else 1m)"`
-	APIKeyHeader  string   `json:"api_key_header,omitempty" group:"Server" holds:"text" value:"name" help:"send the API key in this header alone"`
-	GroupByHeader string   `json:"group_by_header,omitempty" group:"Server" holds:"text" value:"name" help:"give figures for each value of this response header, such as a gateway's name for the replica"`
+	APIKeyCommand string            `json:"api_key_command,omitempty" group:"Server" holds:"key-command" value:"command" help:"a command that prints the API key; it is run again before the key expires"`
+	APIKeyEvery   quantity.Duration `json:"api_key_every,omitzero" group:"Server" above:"0" help:"run --api-key-command at least this often (default: halfway to the key's expiry, or else 1m)"`
+	APIKeyHeader  string            `json:"api_key_header,omitempty" group:"Server" holds:"text" value:"name" help:"send the API key in this header alone"`
+	GroupByHeader string            `json:"group_by_header,omitempty" group:"Server" holds:"text" value:"name" help:"give figures for each value of this response header, such as a gateway's name for the replica"`
 	// KeyHeader is the one header for the key, once the probe has found that the server takes no other beside it.
 	KeyHeader string `json:"key_header,omitempty"`
 	CACert    string `json:"ca_cert,omitempty" group:"Server" holds:"file" help:"a PEM file of the authority that signed the server's certificate"`
@@ -146,10 +147,10 @@ type Variant struct {
 	// Constants are values that formulas and gates can name, for this variant.
 	Constants map[string]string `json:"constants,omitempty" holds:"constants" shard:"no"`
 	// FromRun is the finished run that the variant's trials were copied from.
-	FromRun      string   `json:"from_run,omitempty" shard:"no"`
-	Serve        []string `json:"serve,omitempty" for:"file" holds:"command" shard:"no" help:"the command that starts the server, as text or a list of words; {port} is a free port"`
-	Ready        string   `json:"ready,omitempty" for:"file" holds:"url-part" shard:"no" help:"the path that answers 200 once the server is up (default: try the usual ones)"`
-	ReadyTimeout Duration `json:"ready_timeout,omitzero" for:"file" shard:"no" default:"5m" above:"0" help:"how long the server may take to be ready"`
+	FromRun      string            `json:"from_run,omitempty" shard:"no"`
+	Serve        []string          `json:"serve,omitempty" for:"file" holds:"command" shard:"no" help:"the command that starts the server, as text or a list of words; {port} is a free port"`
+	Ready        string            `json:"ready,omitempty" for:"file" holds:"url-part" shard:"no" help:"the path that answers 200 once the server is up (default: try the usual ones)"`
+	ReadyTimeout quantity.Duration `json:"ready_timeout,omitzero" for:"file" shard:"no" default:"5m" above:"0" help:"how long the server may take to be ready"`
 	// Hooks run before each start of the variant and after each stop.
 	Hooks
 	Labels map[string]string `json:"labels,omitempty" holds:"labels" shard:"no"`
@@ -160,29 +161,29 @@ type Workload struct {
 	Name string `json:"name" load:"no"`
 	// Rate is in requests a second. Zero means a closed loop of Concurrency,
 	// which under a rate is a cap.
-	Rate        float64  `json:"rate,omitempty" for:"fixed" group:"Load" help:"send this many requests a second, whatever the server does (open loop)"`
-	Arrival     Arrival  `json:"arrival,omitzero" group:"Load" default:"poisson" value:"pattern" help:"send times under --rate: poisson, constant or gamma:SHAPE"`
-	Concurrency int      `json:"concurrency,omitempty" for:"fixed" group:"Load" vllm:"max-concurrency" default:"1" help:"keep this many requests in flight (closed loop); with a rate or a trace, a cap"`
-	Duration    Duration `json:"duration,omitzero" group:"Load" load:"with-data" default:"30s" above:"0" help:"length of the measured window"`
-	Warmup      Duration `json:"warmup" group:"Load" load:"with-data" help:"load before the window, not measured (default a sixth of --duration, and more for turns and think time)"`
+	Rate        float64           `json:"rate,omitempty" for:"fixed" group:"Load" help:"send this many requests a second, whatever the server does (open loop)"`
+	Arrival     quantity.Arrival  `json:"arrival,omitzero" group:"Load" default:"poisson" value:"pattern" help:"send times under --rate: poisson, constant or gamma:SHAPE"`
+	Concurrency int               `json:"concurrency,omitempty" for:"fixed" group:"Load" vllm:"max-concurrency" default:"1" help:"keep this many requests in flight (closed loop); with a rate or a trace, a cap"`
+	Duration    quantity.Duration `json:"duration,omitzero" group:"Load" load:"with-data" default:"30s" above:"0" help:"length of the measured window"`
+	Warmup      quantity.Duration `json:"warmup" group:"Load" load:"with-data" help:"load before the window, not measured (default a sixth of --duration, and more for turns and think time)"`
 	// Settling is the part of a default Warmup that is there for turns and think time.
-	Settling Duration `json:"-"`
-	Requests int      `json:"requests,omitempty" for:"fixed" group:"Load" load:"with-data" vllm:"num-prompts" min:"1" help:"measure this many requests, in place of --duration"`
+	Settling quantity.Duration `json:"-"`
+	Requests int               `json:"requests,omitempty" for:"fixed" group:"Load" load:"with-data" vllm:"num-prompts" min:"1" help:"measure this many requests, in place of --duration"`
 	Shape
 	// Mix, when set, has the shapes of the requests, and Shape only spans them.
-	Mix         []Class `json:"mix,omitempty"`
-	Data        *Data   `json:"data,omitempty"`
-	Text        *Text   `json:"text,omitempty"`
-	Turns       Length  `json:"turns,omitzero" group:"Request" says:"%v turns" help:"make each request a conversation of this many turns, which carries the replies forward"`
-	ThinkTime   Pause   `json:"think_time,omitzero" group:"Load" says:"%v of think time" help:"a user's pause between a reply and the next request: 2s, 1s..3s or exp:8s"`
-	RampTo      float64 `json:"ramp_to,omitempty" for:"fixed" group:"Load" help:"change the rate steadily, from --rate to this at the window's end"`
-	Tools       bool    `json:"tools,omitempty" group:"Request" says:"tools" help:"offer a coding agent's tools with each request; under --turns, their calls are answered"`
-	QueryTokens int     `json:"query_tokens,omitempty" group:"Request" min:"1" max:"100000" says:"a query of %v tokens" help:"under --api rerank, how many of each pair's --input-tokens are the query (default 16)"`
+	Mix         []Class         `json:"mix,omitempty"`
+	Data        *Data           `json:"data,omitempty"`
+	Text        *Text           `json:"text,omitempty"`
+	Turns       quantity.Length `json:"turns,omitzero" group:"Request" says:"%v turns" help:"make each request a conversation of this many turns, which carries the replies forward"`
+	ThinkTime   quantity.Pause  `json:"think_time,omitzero" group:"Load" says:"%v of think time" help:"a user's pause between a reply and the next request: 2s, 1s..3s or exp:8s"`
+	RampTo      float64         `json:"ramp_to,omitempty" for:"fixed" group:"Load" help:"change the rate steadily, from --rate to this at the window's end"`
+	Tools       bool            `json:"tools,omitempty" group:"Request" says:"tools" help:"offer a coding agent's tools with each request; under --turns, their calls are answered"`
+	QueryTokens int             `json:"query_tokens,omitempty" group:"Request" min:"1" max:"100000" says:"a query of %v tokens" help:"under --api rerank, how many of each pair's --input-tokens are the query (default 16)"`
 	// OutputCap and BatchCap shorten the replies and the batches of a pass that is not timed.
-	OutputCap, BatchCap int      `json:"-"`
-	NaturalOutput       bool     `json:"natural_output,omitempty" group:"Request" help:"let replies end by themselves, with --output-tokens as a cap"`
-	Seed                uint64   `json:"seed" group:"Load" load:"no" default:"1" help:"fixes send times, lengths and prompts"`
-	Timeout             Duration `json:"timeout,omitzero" group:"Request" load:"no" default:"5m" above:"0" help:"limit on one request"`
+	OutputCap, BatchCap int               `json:"-"`
+	NaturalOutput       bool              `json:"natural_output,omitempty" group:"Request" help:"let replies end by themselves, with --output-tokens as a cap"`
+	Seed                uint64            `json:"seed" group:"Load" load:"no" default:"1" help:"fixes send times, lengths and prompts"`
+	Timeout             quantity.Duration `json:"timeout,omitzero" group:"Request" load:"no" default:"5m" above:"0" help:"limit on one request"`
 	Sampling
 	// SLO is zero when none was given; the default then informs but is no gate.
 	SLO SLO `json:"slo,omitzero" group:"Verdict" load:"no" value:"limits" help:"latency targets, as in 'ttft<=2s,tpot<=50ms,e2e<=30s,pass>=95%'"`
@@ -207,9 +208,9 @@ type Workload struct {
 	// Kind is empty for requests, which the settings above describe.
 	Kind Kind `json:"kind,omitempty"`
 	// Stages, Delay and Profile are a watch's.
-	Stages  []PlannedStage `json:"stages,omitempty"`
-	Delay   Duration       `json:"delay,omitzero" for:"watch" group:"Watch" load:"no" help:"sample the idle state this long before the stages and after"`
-	Profile []string       `json:"profile,omitempty" holds:"command" load:"no"`
+	Stages  []PlannedStage    `json:"stages,omitempty"`
+	Delay   quantity.Duration `json:"delay,omitzero" for:"watch" group:"Watch" load:"no" help:"sample the idle state this long before the stages and after"`
+	Profile []string          `json:"profile,omitempty" holds:"command" load:"no"`
 }
 
 // Kind is the kind of a workload and of its trials.

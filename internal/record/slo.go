@@ -9,12 +9,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"loadcell/internal/kit/quantity"
 )
 
 // SLO is the latency that a request must meet, and the share that must meet it.
 type SLO struct {
 	TTFT, TPOT, E2E Limit
-	Pass            Share
+	Pass            quantity.Share
 }
 
 // Limit is a latency limit by prompt length, shortest prompts first. An empty
@@ -85,7 +87,7 @@ func (s SLO) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // UnmarshalText reads terms such as "ttft<=2s@4096,ttft<=6s,tpot<=50ms,pass>=95%".
 func (s *SLO) UnmarshalText(text []byte) error {
 	parsed := SLO{}
-	for term := range strings.SplitSeq(compact(text), ",") {
+	for term := range strings.SplitSeq(quantity.Compact(text), ",") {
 		if err := parsed.add(term); err != nil {
 			return fmt.Errorf("in %q: %w", term, err)
 		}
@@ -106,7 +108,7 @@ func (s *SLO) add(term string) error {
 		if s.Pass != 0 {
 			return errors.New("the pass rate is given twice")
 		}
-		if err := s.Pass.UnmarshalText([]byte(share)); err != nil || s.Pass >= leastShare {
+		if err := s.Pass.UnmarshalText([]byte(share)); err != nil || s.Pass >= quantity.LeastShare {
 			return err
 		}
 		return errors.New("the pass rate must be above 0%")

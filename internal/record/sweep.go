@@ -1,23 +1,19 @@
 package record
 
 import (
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
-)
 
-// MaxLoads limits the points of a sweep.
-const MaxLoads = 64
+	"loadcell/internal/kit/quantity"
+)
 
 // Sweep is the loads at which a workload's curve is measured. With neither list it finds its own.
 type Sweep struct {
-	Concurrency Loads    `json:"concurrency,omitempty" group:"Sweep" load:"no" value:"list" help:"the numbers of requests to keep in flight, as in 1,4,16 (default: from 1, until throughput stops rising)"`
-	Rate        Loads    `json:"rate,omitempty" group:"Sweep" load:"no" value:"list" help:"the requests a second to send, as in 2,5,10, in place of --concurrency"`
-	Requests    int      `json:"requests,omitempty" group:"Sweep" load:"no" min:"1" max:"100000000" help:"make each window long enough for about this many requests, in place of --duration"`
-	MinUserTPS  float64  `json:"min_user_tps,omitempty" group:"Sweep" load:"no" above:"0" help:"recommend only a load at which each user gets this many tokens/s, and compare variants there"`
-	Precision   Share    `json:"precision,omitempty" group:"Sweep" load:"no" default:"5%" min:"0.5%" help:"repeat a point until its 95% intervals are this close to it, or it has had all its rounds"`
-	Budget      Duration `json:"budget,omitempty" group:"Sweep" load:"no" default:"2h" above:"0" help:"the time that the variants share; no trial starts that would end after it"`
+	Concurrency quantity.Loads    `json:"concurrency,omitempty" group:"Sweep" load:"no" value:"list" help:"the numbers of requests to keep in flight, as in 1,4,16 (default: from 1, until throughput stops rising)"`
+	Rate        quantity.Loads    `json:"rate,omitempty" group:"Sweep" load:"no" value:"list" help:"the requests a second to send, as in 2,5,10, in place of --concurrency"`
+	Requests    int               `json:"requests,omitempty" group:"Sweep" load:"no" min:"1" max:"100000000" help:"make each window long enough for about this many requests, in place of --duration"`
+	MinUserTPS  float64           `json:"min_user_tps,omitempty" group:"Sweep" load:"no" above:"0" help:"recommend only a load at which each user gets this many tokens/s, and compare variants there"`
+	Precision   quantity.Share    `json:"precision,omitempty" group:"Sweep" load:"no" default:"5%" min:"0.5%" help:"repeat a point until its 95% intervals are this close to it, or it has had all its rounds"`
+	Budget      quantity.Duration `json:"budget,omitempty" group:"Sweep" load:"no" default:"2h" above:"0" help:"the time that the variants share; no trial starts that would end after it"`
 	// FixedWarmup and FixedDuration say that those were given. Only a default one yields to slow requests, or to the budget.
 	FixedWarmup   bool `json:"fixed_warmup,omitempty" load:"no"`
 	FixedDuration bool `json:"fixed_duration,omitempty" load:"no"`
@@ -25,46 +21,12 @@ type Sweep struct {
 
 // SharedWith returns the sweep with only the loads that another lists too.
 func (s *Sweep) SharedWith(other *Sweep) *Sweep {
-	both := func(own, others Loads) Loads {
+	both := func(own, others quantity.Loads) quantity.Loads {
 		return slices.DeleteFunc(slices.Clone(own), func(load float64) bool { return !slices.Contains(others, load) })
 	}
 	shared := *s
 	shared.Concurrency, shared.Rate = both(s.Concurrency, other.Concurrency), both(s.Rate, other.Rate)
 	return &shared
-}
-
-// Loads is a list of concurrencies or rates, in rising order.
-type Loads []float64
-
-func (l Loads) String() string {
-	words := make([]string, len(l))
-	for i, load := range l {
-		words[i] = plain(load)
-	}
-	return strings.Join(words, ",")
-}
-
-// MarshalText writes the list as it is typed.
-func (l Loads) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
-
-// UnmarshalText adds to the list, so that a flag may be repeated.
-func (l *Loads) UnmarshalText(text []byte) error {
-	words := strings.Fields(strings.ReplaceAll(string(text), ",", " "))
-	if len(words) == 0 {
-		return errors.New("want a list such as 1,4,16")
-	}
-	for _, word := range words {
-		load, ok := finite(word)
-		if !ok || load <= 0 {
-			return errors.New("want numbers above 0, as in 1,4,16")
-		}
-		*l = append(*l, load)
-	}
-	slices.Sort(*l)
-	if *l = slices.Compact(*l); len(*l) > MaxLoads {
-		return fmt.Errorf("want at most %d loads", MaxLoads)
-	}
-	return nil
 }
 
 // WithLeastSpeed returns the plan with workloads of its own, whose sweeps have that MinUserTPS unless it is zero.

@@ -3,28 +3,28 @@ package record
 import (
 	"cmp"
 	"encoding/json"
-	"math"
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 )
 
 // Shape is how long a workload's synthetic requests are, and what they share.
 type Shape struct {
-	InputTokens  Length `json:"input_tokens,omitzero" group:"Request" vllm:"random-input-len" default:"512" help:"prompt length: 512, 100..900 or normal:512,64"`
-	OutputTokens Length `json:"output_tokens,omitzero" group:"Request" vllm:"random-output-len" default:"128" help:"reply length, written the same way"`
-	PrefixTokens int    `json:"prefix_tokens,omitempty" group:"Request" help:"this many of each prompt's tokens are a shared prefix"`
-	Prefixes     int    `json:"prefixes,omitempty" group:"Request" help:"how many different prefixes there are (default 1)"`
+	InputTokens  quantity.Length `json:"input_tokens,omitzero" group:"Request" vllm:"random-input-len" default:"512" help:"prompt length: 512, 100..900 or normal:512,64"`
+	OutputTokens quantity.Length `json:"output_tokens,omitzero" group:"Request" vllm:"random-output-len" default:"128" help:"reply length, written the same way"`
+	PrefixTokens int             `json:"prefix_tokens,omitempty" group:"Request" help:"this many of each prompt's tokens are a shared prefix"`
+	Prefixes     int             `json:"prefixes,omitempty" group:"Request" help:"how many different prefixes there are (default 1)"`
 	// With FirstInputTokens, InputTokens is what each later turn adds.
-	FirstInputTokens Length `json:"first_input_tokens,omitzero" group:"Request" help:"the length of a conversation's first prompt; each later turn then adds --input-tokens"`
+	FirstInputTokens quantity.Length `json:"first_input_tokens,omitzero" group:"Request" help:"the length of a conversation's first prompt; each later turn then adds --input-tokens"`
 	// With BatchSize, InputTokens is the length of each input.
 	BatchSize int `json:"batch_size,omitempty" group:"Request" vllm:"random-batch-size" help:"send this many inputs in each request of embeddings, or documents to rerank (default 1)"`
 	Images
 }
 
 // Opening is the length of a conversation's first prompt, or of a single request's.
-func (s Shape) Opening() Length { return cmp.Or(s.FirstInputTokens, s.InputTokens) }
+func (s Shape) Opening() quantity.Length { return cmp.Or(s.FirstInputTokens, s.InputTokens) }
 
 // Class is one part of a mix.
 type Class struct {
@@ -54,13 +54,13 @@ type Data struct {
 	// RowParts names what the rows add to their prompts, such as a context or sampling fields.
 	RowParts []string `json:"row_parts,omitempty"`
 	// TraceOutput is the reply length for the rows of a trace that have none.
-	TraceOutput Length `json:"trace_output_tokens,omitzero"`
+	TraceOutput quantity.Length `json:"trace_output_tokens,omitzero"`
 	// TraceRows of a trace are replayed. At a speed of 1 they come at TraceRateRPS.
 	TraceRows    int     `json:"trace_rows,omitempty"`
 	TraceRateRPS float64 `json:"trace_rate_rps,omitempty"`
 	// TraceStart is where the replay begins, in the trace's own time, after TraceSkipped rows.
-	TraceStart   Duration `json:"trace_start,omitzero"`
-	TraceSkipped int      `json:"trace_skipped_rows,omitempty"`
+	TraceStart   quantity.Duration `json:"trace_start,omitzero"`
+	TraceSkipped int               `json:"trace_skipped_rows,omitempty"`
 	// Sessions are replayed whole, unless OpeningsOnly. ThinkS is their idle time for each request.
 	Sessions     int     `json:"sessions,omitempty"`
 	OpeningsOnly bool    `json:"openings_only,omitempty"`
@@ -94,7 +94,7 @@ func (w *Workload) ThinkS() float64 {
 // Phrases words the settings that are set and have a says tag, as in "3 turns".
 func (w Workload) Phrases() (phrases []string) {
 	if !w.HasConversations() {
-		w.Turns = Length{}
+		w.Turns = quantity.Length{}
 	}
 	setting.Walk(&w, func(_ string, field *setting.Setting) {
 		if says := field.Tag.Get("says"); says != "" && !field.Value.IsZero() {
@@ -119,11 +119,6 @@ func (w *Workload) SpanClasses() {
 	}
 }
 
-// Widen returns the range that has both lengths. The zero Length has none.
-func (l Length) Widen(by Length) Length {
-	return Length{Low: min(cmp.Or(l.Low, math.MaxInt), by.Least()), High: max(l.High, by.Most())}
-}
-
 // IsTimed reports whether a trial has a window. If not, it ends after so many
 // Requests or, with none, at the end of its file.
 func (w *Workload) IsTimed() bool { return w.Duration > 0 && w.Requests == 0 }
@@ -145,12 +140,6 @@ func (w *Workload) MeanRate() float64 {
 	}
 	return w.Rate
 }
-
-// Most is the largest length, or the mean of a distribution that has no largest.
-func (l Length) Most() int { return max(l.High, int(l.Mean)) }
-
-// Least is the smallest length, or the mean of a distribution that has no smallest.
-func (l Length) Least() int { return max(l.Low, int(l.Mean)) }
 
 // Sampling says how the server is to choose tokens. What is missing was not asked for.
 type Sampling struct {

@@ -1,16 +1,20 @@
 package record
 
-import "cmp"
+import (
+	"cmp"
+
+	"loadcell/internal/kit/quantity"
+)
 
 // Tune is what a search over a variant's matrix looks for. The plan then has only the baseline among its variants.
 type Tune struct {
-	Maximize  string   `json:"maximize,omitempty" for:"file" holds:"text" help:"the metric, or an expression, to make highest"`
-	Minimize  string   `json:"minimize,omitempty" for:"file" holds:"text" help:"the metric, or an expression, to make lowest"`
-	Starts    int      `json:"starts" for:"file" default:"30" min:"2" max:"10000" help:"how many times the search may start a setting; the finalists' rounds come on top"`
-	Budget    Duration `json:"budget,omitzero" for:"file" above:"0" help:"the time for everything, the finalists' rounds too"`
-	AnyOutput bool     `json:"any_output,omitempty" for:"file" help:"let a setting win whose output is not the baseline's"`
-	Where     string   `json:"where,omitempty" holds:"text"`
-	Axes      []Axis   `json:"axes"`
+	Maximize  string            `json:"maximize,omitempty" for:"file" holds:"text" help:"the metric, or an expression, to make highest"`
+	Minimize  string            `json:"minimize,omitempty" for:"file" holds:"text" help:"the metric, or an expression, to make lowest"`
+	Starts    int               `json:"starts" for:"file" default:"30" min:"2" max:"10000" help:"how many times the search may start a setting; the finalists' rounds come on top"`
+	Budget    quantity.Duration `json:"budget,omitzero" for:"file" above:"0" help:"the time for everything, the finalists' rounds too"`
+	AnyOutput bool              `json:"any_output,omitempty" for:"file" help:"let a setting win whose output is not the baseline's"`
+	Where     string            `json:"where,omitempty" holds:"text"`
+	Axes      []Axis            `json:"axes"`
 	// Baseline has the index of its value on each axis, or -1 on each if it is a variant of its own.
 	Baseline []int `json:"baseline"`
 	// Matrix is known only to a plan that was read from its file.

@@ -9,12 +9,13 @@ import (
 
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
 func progressAt(elapsed time.Duration) score.Progress {
 	return score.Progress{
-		Workload: record.Workload{Rate: 12, Duration: record.Duration(20 * time.Second)}, Elapsed: elapsed, Sent: 120, Ended: 100, InFlight: 20,
+		Workload: record.Workload{Rate: 12, Duration: quantity.Duration(20 * time.Second)}, Elapsed: elapsed, Sent: 120, Ended: 100, InFlight: 20,
 		TTFT: stats.Describe([]float64{900}), TTFTLimit: record.Some(500.0), Bracket: "the limit is between 10 and 14", RSSMB: record.Some(512.0),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -27,7 +28,7 @@ func writeMatrix(t *testing.T) *record.Dir {
 	}
 	for _, context := range []string{"4k", "32k"} {
 		for _, users := range []int{1, 2} {
-			w := record.Workload{Name: fmt.Sprint(context, "x", users), Concurrency: users, Requests: 20, Timeout: record.Duration(time.Minute)}
+			w := record.Workload{Name: fmt.Sprint(context, "x", users), Concurrency: users, Requests: 20, Timeout: quantity.Duration(time.Minute)}
 			w.Labels = map[string]string{"context": context, "users": fmt.Sprint(users)}
 			check(w.InputTokens.UnmarshalText([]byte("16")))
 			check(w.OutputTokens.UnmarshalText([]byte("11")))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"loadcell/internal/judge/frontier"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/journal"
 )
@@ -23,8 +24,8 @@ type bench struct {
 
 func newBench(t *testing.T, budget time.Duration, variants ...string) bench {
 	search := defaultSearch
-	search.Budget = record.Duration(budget)
-	plan := planOf(0, record.Workload{Name: "w", Search: &search, Duration: record.Duration(10 * time.Second), SLO: record.DefaultSLO()}, variants...)
+	search.Budget = quantity.Duration(budget)
+	plan := planOf(0, record.Workload{Name: "w", Search: &search, Duration: quantity.Duration(10 * time.Second), SLO: record.DefaultSLO()}, variants...)
 	run, err := record.Create(filepath.Join(t.TempDir(), "run"), record.Run{Format: record.Format, Experiment: *plan})
 	if err != nil {
 		t.Fatal(err)
@@ -127,7 +128,7 @@ func TestTheOrderOfASearch(t *testing.T) {
 		},
 		"a:identity a:warmup a:burst a:rate a:give-up b:identity b:warmup b:burst b:rate b:give-up": func(p *record.Plan) {
 			p.Variants = []record.Variant{{Name: "b"}, {Name: "a"}}
-			p.Workloads[0].Search.Budget = record.Duration(30 * time.Second)
+			p.Workloads[0].Search.Budget = quantity.Duration(30 * time.Second)
 		},
 	} {
 		b := newBench(t, time.Hour, "a")

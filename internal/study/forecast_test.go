@@ -5,12 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
 func TestAForecastCountsWhatSurroundsTheRounds(t *testing.T) {
-	w := record.Workload{Name: "w", Rate: 4, Duration: record.Duration(8 * time.Second)}
-	w.OutputTokens = record.FixedLength(90)
+	w := record.Workload{Name: "w", Rate: 4, Duration: quantity.Duration(8 * time.Second)}
+	w.OutputTokens = quantity.FixedLength(90)
 	f := Forecast(planOf(10, w, "a", "b"), nil)
 	// A reply takes 1 s. There are 18 to compare, and one ends each of 2 warm-ups and 20 rounds.
 	if want := 18 + 2*(5+1) + 20*(8+1.0); math.Abs(f.ExpectedS-want) > 1e-9 || !f.AssumedTPOTS.Known {

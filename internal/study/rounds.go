@@ -9,6 +9,7 @@ import (
 
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/score"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -16,7 +17,7 @@ const (
 	// WarmupVisit comes before a variant's rounds.
 	WarmupVisit = "Warm-up"
 	// The discarded warm-up trial is no longer than these.
-	longestWarmup  = record.Duration(5 * time.Second)
+	longestWarmup  = quantity.Duration(5 * time.Second)
 	warmupRequests = 10
 	// futileMakeUps in a row that are disturbed too show that more would be.
 	futileMakeUps = 2

@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -172,7 +173,7 @@ func TestSearchEndsBracketedUnderNoisyVotes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.Float64Range(1, 5000).Draw(t, "limit")
 		searcher := Searcher{Search: defaultSearch, LoneE2E: 1, EstimateRPS: rapid.Float64Range(1, 9000).Draw(t, "estimate")}
-		searcher.Precision = record.Share(rapid.Float64Range(0.005, 0.5).Draw(t, "precision"))
+		searcher.Precision = quantity.Share(rapid.Float64Range(0.005, 0.5).Draw(t, "precision"))
 		var votes []frontier.Vote
 		for rate, _, more := searcher.Next(nil); more; rate, _, more = searcher.Next(votes) {
 			held := rate <= limit
@@ -222,7 +223,7 @@ func TestABracketIsAsWideAsThePrecisionAllows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rungs := ladder{top: rapid.Float64Range(0.1, 1e6).Draw(t, "top"), precision: rapid.Float64Range(0.005, 1).Draw(t, "precision")}
 		upper := rungs.nearest(rapid.Float64Range(0.001, 1e6).Draw(t, "rate"), 0, math.Inf(1))
-		if lower := rungs.below(upper); !frontier.AreAdjacent(lower, upper, record.Search{Precision: record.Share(rungs.precision)}) || upper/lower < 1+0.7*rungs.precision {
+		if lower := rungs.below(upper); !frontier.AreAdjacent(lower, upper, record.Search{Precision: quantity.Share(rungs.precision)}) || upper/lower < 1+0.7*rungs.precision {
 			t.Fatalf("%g and %g are neighbours", lower, upper)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 
 	"loadcell/internal/judge/equivalence"
 	"loadcell/internal/judge/score"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 )
@@ -152,11 +153,11 @@ func AtOnce(w record.Workload, concurrency, requests int) record.Workload {
 	w.Requests = requests
 	w.Rate = 0
 	w.RampTo = 0
-	w.Arrival = record.Arrival{}
+	w.Arrival = quantity.Arrival{}
 	w.Warmup = 0
 	w.Duration = 0
-	w.Turns = record.Length{}
-	w.ThinkTime = record.Pause{}
+	w.Turns = quantity.Length{}
+	w.ThinkTime = quantity.Pause{}
 	if w.HasSessions() {
 		w.Data = new(*w.Data)
 		w.Data.OpeningsOnly = true

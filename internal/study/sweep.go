@@ -9,6 +9,7 @@ import (
 	"loadcell/internal/judge/curve"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -203,7 +204,7 @@ func (s sweep) trial(load curve.Load, e2eS float64) record.Workload {
 		requests = max(requests, terms.RequestsNeeded()/rounds+2)
 	}
 	if w.Rate > 0 {
-		if w.Arrival != record.Constant {
+		if w.Arrival != quantity.Constant {
 			// Random arrivals leave more or fewer requests part-done at the window's edges, which should cost half the precision.
 			requests = max(requests, math.Sqrt(w.Rate*e2eS*2/3)/(float64(w.Sweep.Precision)/2))
 		}
@@ -229,6 +230,6 @@ func pointsOf(s *record.Sweep) int {
 }
 
 // durationOf rounds seconds up to a millisecond.
-func durationOf(seconds float64) record.Duration {
-	return record.Duration(math.Ceil(min(seconds, longestS)*1000)) * record.Duration(time.Millisecond)
+func durationOf(seconds float64) quantity.Duration {
+	return quantity.Duration(math.Ceil(min(seconds, longestS)*1000)) * quantity.Duration(time.Millisecond)
 }

@@ -15,6 +15,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -126,7 +127,7 @@ func TestASweepFindsItsOwnRange(t *testing.T) {
 }
 
 func TestVariantsTakeTurnsAndOneStartServesEveryPoint(t *testing.T) {
-	s := newSwept(record.Sweep{Concurrency: record.Loads{1, 4}}, "", eightSlots, eightSlots)
+	s := newSwept(record.Sweep{Concurrency: quantity.Loads{1, 4}}, "", eightSlots, eightSlots)
 	s.run(t)
 	var steps []string
 	for _, spec := range s.specs {
@@ -141,7 +142,7 @@ func TestVariantsTakeTurnsAndOneStartServesEveryPoint(t *testing.T) {
 }
 
 func TestAPointIsRepeatedUntilItsIntervalIsUseful(t *testing.T) {
-	s := newSwept(record.Sweep{Concurrency: record.Loads{1, 4, 16}}, "", batching)
+	s := newSwept(record.Sweep{Concurrency: quantity.Loads{1, 4, 16}}, "", batching)
 	s.noise = 0.04
 	most := 0
 	for _, p := range s.run(t).Cells[0].Curve.Points {
@@ -155,7 +156,7 @@ func TestAPointIsRepeatedUntilItsIntervalIsUseful(t *testing.T) {
 }
 
 func TestATrialTooShortToSettleIsFollowedByALongerOne(t *testing.T) {
-	s := newSwept(record.Sweep{Concurrency: record.Loads{256}}, "", curvetest.Engine{BaseMS: 10, Slots: 1})
+	s := newSwept(record.Sweep{Concurrency: quantity.Loads{256}}, "", curvetest.Engine{BaseMS: 10, Slots: 1})
 	p := s.run(t).Cells[0].Curve.Points[0]
 	for _, trial := range p.Trials {
 		if r := trial.Record; r.WindowS.Value < 4*256 || r.WarmupS < 256 {
@@ -169,7 +170,7 @@ func TestATrialTooShortToSettleIsFollowedByALongerOne(t *testing.T) {
 
 func TestABudgetIsSharedAndKept(t *testing.T) {
 	const budget = 100 * time.Second
-	s := newSwept(record.Sweep{Budget: record.Duration(budget)}, "", eightSlots, eightSlots)
+	s := newSwept(record.Sweep{Budget: quantity.Duration(budget)}, "", eightSlots, eightSlots)
 	run := s.run(t)
 	var spent time.Duration
 	for _, o := range s.done {
@@ -183,7 +184,7 @@ func TestABudgetIsSharedAndKept(t *testing.T) {
 
 func TestNoGatePassesOnARangeThatTheBudgetCutShort(t *testing.T) {
 	for budget, want := range map[time.Duration]verdict.Verdict{25 * time.Second: verdict.Inconclusive, 3 * time.Minute: verdict.Pass} {
-		run := newSwept(record.Sweep{Budget: record.Duration(budget)}, "", eightSlots).run(t)
+		run := newSwept(record.Sweep{Budget: quantity.Duration(budget)}, "", eightSlots).run(t)
 		if gate, _ := verdict.JudgeGate(record.Gate{Expr: "error_rate == 0"}, run.Subjects); gate.Verdict != want {
 			t.Errorf("in %v it reached %v: %s, want %s", budget, concurrencies(run.Cells[0].Curve), gate.Verdict, want)
 		}
@@ -191,7 +192,7 @@ func TestNoGatePassesOnARangeThatTheBudgetCutShort(t *testing.T) {
 }
 
 func TestALoadThatTheBudgetCannotAffordLeavesItsTimeToTheOthers(t *testing.T) {
-	s := newSwept(record.Sweep{Concurrency: record.Loads{1, 4096}, Budget: record.Duration(time.Minute)}, "", eightSlots)
+	s := newSwept(record.Sweep{Concurrency: quantity.Loads{1, 4096}, Budget: quantity.Duration(time.Minute)}, "", eightSlots)
 	points := s.run(t).Cells[0].Curve.Points
 	if len(points) != 1 || points[0].TrialsN != 3 || s.specs[len(s.specs)-1].Action != GiveUp {
 		t.Errorf("the points are %v, after %d steps", points, len(s.specs))
@@ -229,7 +230,7 @@ func engineOf(random *rand.Rand) curvetest.Engine {
 
 // simulated returns a sweep of one of the usual kinds, with from 1% to 4% of noise.
 func simulated(seed int, slo string, engines ...curvetest.Engine) *swept {
-	sweep := []record.Sweep{{}, {Concurrency: record.Loads{1, 4, 16, 64}}, {Concurrency: record.Loads{1, 2, 4, 8, 16, 32}, MinUserTPS: 55}}[seed%3]
+	sweep := []record.Sweep{{}, {Concurrency: quantity.Loads{1, 4, 16, 64}}, {Concurrency: quantity.Loads{1, 2, 4, 8, 16, 32}, MinUserTPS: 55}}[seed%3]
 	s := newSwept(sweep, slo, engines...)
 	s.seed, s.noise = uint64(seed), 0.01*float64(1+seed%4)
 	return s

@@ -19,6 +19,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
 )
@@ -66,7 +67,7 @@ type virtualUser struct {
 
 // play runs a closed loop as the driver does: users start apart, and their first conversations are cut short.
 func (s cachingServer) play(w record.Workload, random *rand.Rand, ended func(record.Request)) (lastS float64) {
-	draw := func(l record.Length) int { return l.Low + random.IntN(l.High-l.Low+1) }
+	draw := func(l quantity.Length) int { return l.Low + random.IntN(l.High-l.Low+1) }
 	starts := workload.New(w, workload.Key{Step: random.Int()}, record.Calibration{})
 	byDue := func(a, b virtualUser) int { return cmp.Compare(b.dueS, a.dueS) }
 	var users []virtualUser
@@ -168,25 +169,25 @@ func within(seconds float64) record.Limit {
 }
 
 // chatOf has the default search and trial.
-func chatOf(turns record.Length, think record.Pause) record.Workload {
+func chatOf(turns quantity.Length, think quantity.Pause) record.Workload {
 	return record.Workload{
-		Name: "w", Turns: turns, ThinkTime: think, Duration: record.Duration(30 * time.Second), Warmup: record.Duration(5 * time.Second),
-		Shape:  record.Shape{InputTokens: record.Length{Low: 500, High: 1500}, OutputTokens: record.Length{Low: 50, High: 150}},
-		Search: &record.Search{Users: true, MaxUsers: 10_000, Precision: 0.05, MinRequests: 60, Budget: record.Duration(8 * time.Hour)},
+		Name: "w", Turns: turns, ThinkTime: think, Duration: quantity.Duration(30 * time.Second), Warmup: quantity.Duration(5 * time.Second),
+		Shape:  record.Shape{InputTokens: quantity.Length{Low: 500, High: 1500}, OutputTokens: quantity.Length{Low: 50, High: 150}},
+		Search: &record.Search{Users: true, MaxUsers: 10_000, Precision: 0.05, MinRequests: 60, Budget: quantity.Duration(8 * time.Hour)},
 		SLO:    record.SLO{TTFT: within(1), TPOT: within(0.05), Pass: 0.95},
 	}
 }
 
 // randomChat draws conversations of 3 to 16 turns, and a server whose cache has room for 4 to 200 of them.
 func randomChat(random *rand.Rand) (cachingServer, record.Workload) {
-	turns := record.FixedLength(3 + random.IntN(14))
+	turns := quantity.FixedLength(3 + random.IntN(14))
 	if random.IntN(3) == 0 {
 		turns.Low = (turns.High + 1) / 2
 	}
 	mean := durationOf(2 + 18*random.Float64())
-	think := record.Pause{Low: mean / 2, High: mean * 3 / 2}
+	think := quantity.Pause{Low: mean / 2, High: mean * 3 / 2}
 	if random.IntN(2) == 0 {
-		think = record.Pause{ExpMean: mean}
+		think = quantity.Pause{ExpMean: mean}
 	}
 	w := chatOf(turns, think)
 	s := cachingServer{
@@ -246,15 +247,15 @@ func TestHowASearchForUsersEnds(t *testing.T) {
 	}{
 		"a warm-up that is given and too short has no vote": {func(w *record.Workload, _ *Limits) {
 			w.Search.FixedWarmup = true
-			w.Warmup = record.Duration(12 * time.Second)
+			w.Warmup = quantity.Duration(12 * time.Second)
 			w.Search.MaxUsers = 12
 		}, "too short to count: the window opened when"},
 		"at the cap":        {func(w *record.Workload, _ *Limits) { w.Search.MaxUsers = 5 }, "it sustains --max-users, 5 users"},
-		"within its budget": {func(w *record.Workload, _ *Limits) { w.Search.Budget = record.Duration(5 * time.Minute) }, "the time budget of 5m"},
+		"within its budget": {func(w *record.Workload, _ *Limits) { w.Search.Budget = quantity.Duration(5 * time.Minute) }, "the time budget of 5m"},
 		"at one user":       {func(w *record.Workload, _ *Limits) { w.SLO.TTFT = within(0.05) }, "it does not hold even 1 user:"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w, limits := chatOf(record.FixedLength(8), record.Pause{ExpMean: record.Duration(5 * time.Second)}), Limits{Most: 4096}
+			w, limits := chatOf(quantity.FixedLength(8), quantity.Pause{ExpMean: quantity.Duration(5 * time.Second)}), Limits{Most: 4096}
 			c.change(&w, &limits)
 			f, _ := server.searchUsers(t, w, limits, rand.New(rand.NewPCG(1, 1)))
 			if f.Bracketed || !strings.Contains(f.Unbracketed, c.want) || f.ServerTimeS > w.Search.Budget.Seconds()+10 {
@@ -265,7 +266,7 @@ func TestHowASearchForUsersEnds(t *testing.T) {
 }
 
 func TestEveryShardHasAUser(t *testing.T) {
-	w := chatOf(record.FixedLength(3), record.Pause{})
+	w := chatOf(quantity.FixedLength(3), quantity.Pause{})
 	w.SLO.TTFT = within(0.01)
 	_, trials := cachingServer{prefillS: 200e-6, stepS: 0.01}.searchUsers(t, w, Limits{Fewest: 3, Most: 64}, rand.New(rand.NewPCG(1, 1)))
 	for _, trial := range trials.Tried() {
@@ -280,7 +281,7 @@ func TestEveryShardHasAUser(t *testing.T) {
 
 func TestHalfTheCacheHoldsFewerUsersAndIsJudgedSo(t *testing.T) {
 	t.Parallel()
-	w := chatOf(record.FixedLength(8), record.Pause{ExpMean: record.Duration(10 * time.Second)})
+	w := chatOf(quantity.FixedLength(8), quantity.Pause{ExpMean: quantity.Duration(10 * time.Second)})
 	w.SLO.TTFT = within(0.4)
 	plan := planOf(0, w, "a", "b")
 	plan.Variants[0].GPUCount, plan.Variants[0].CostPerHour = 2, 6

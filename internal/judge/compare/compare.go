@@ -11,11 +11,12 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
 // DefaultSameWithin is the band around a ratio of 1 that counts as the same.
-const DefaultSameWithin record.Share = 0.03
+const DefaultSameWithin quantity.Share = 0.03
 
 // Comparison is a variant against the baseline, under one workload.
 type Comparison struct {

@@ -10,6 +10,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -21,7 +22,7 @@ type side struct {
 }
 
 // unlisted is a sweep whose curves end where they do, as imported ones or those of a sweep without a list.
-var unlisted = record.Sweep{Concurrency: record.Loads{}}
+var unlisted = record.Sweep{Concurrency: quantity.Loads{}}
 
 var usual = curvetest.Engine{BaseMS: 10, EachMS: 1, Slots: 32}
 
@@ -46,7 +47,7 @@ func judgeSweep(t *testing.T, sweep record.Sweep, slo, gate string, sides ...sid
 	t.Helper()
 	loads := sweep.Concurrency
 	if len(loads) == 0 {
-		loads = record.Loads{1, 2, 4, 8, 16, 32, 64}
+		loads = quantity.Loads{1, 2, 4, 8, 16, 32, 64}
 	}
 	if sweep.Concurrency == nil {
 		sweep.Concurrency = loads
@@ -120,7 +121,7 @@ func TestFourTimesTheGPUsAtFourTimesThePriceAreDearerUnlessFourTimesAsFast(t *te
 
 func TestNothingIsSaidBeyondTheSpeedsThatBothReached(t *testing.T) {
 	const gate = `ratio("output_tokens_per_s") >= 0.9`
-	apart := judgeSweep(t, record.Sweep{Concurrency: record.Loads{1, 2, 4}}, "", gate, named("a", usual), named("b", faster(usual, 2)))
+	apart := judgeSweep(t, record.Sweep{Concurrency: quantity.Loads{1, 2, 4}}, "", gate, named("a", usual), named("b", faster(usual, 2)))
 	if c := apart.Comparisons[0]; len(c.Metrics) > 0 || apart.gate.Verdict != verdict.Inconclusive || len(apart.Leads) > 0 {
 		t.Errorf("curves that do not meet have the ratios %v, the gate %v and the leads %v", c.Metrics, apart.gate.Verdict, apart.Leads)
 	}
@@ -197,7 +198,7 @@ func TestPointsOutsideTheSLOAreMarkedAndNotRecommended(t *testing.T) {
 }
 
 func TestAVariantWhoseLimitLiesBetweenTwoLoadsIsNotRuledOut(t *testing.T) {
-	j := judgeSweep(t, record.Sweep{Concurrency: record.Loads{1, 4, 16}}, "tpot<=26.1ms", "", named("a", faster(usual, 0.99)), named("b", usual))
+	j := judgeSweep(t, record.Sweep{Concurrency: quantity.Loads{1, 4, 16}}, "tpot<=26.1ms", "", named("a", faster(usual, 0.99)), named("b", usual))
 	if j.Variant.Value != "b" || j.Winner.Known || !slices.Equal(j.TiedWith, []string{"a"}) {
 		t.Errorf("%v is first, %v wins, and the ties are %v", j.Variant, j.Winner, j.TiedWith)
 	}
@@ -221,7 +222,7 @@ func TestAFailingLoadIsLeftOutOfTheCurve(t *testing.T) {
 }
 
 func TestAGainAtEqualSpeedIsNotCappedByLoadsThatWereNotMeasured(t *testing.T) {
-	j := judgeSweep(t, record.Sweep{Concurrency: record.Loads{1, 2, 4, 8, 16}}, "", `ratio("output_tokens_per_s") >= 1.5`, named("a", usual), named("b", faster(usual, 1.3)))
+	j := judgeSweep(t, record.Sweep{Concurrency: quantity.Loads{1, 2, 4, 8, 16}}, "", `ratio("output_tokens_per_s") >= 1.5`, named("a", usual), named("b", faster(usual, 1.3)))
 	if j.gate.Verdict != verdict.Pass {
 		t.Errorf("%s: %s", j.gate.Verdict, j.gate.Detail)
 	}
@@ -256,7 +257,7 @@ func TestWhatWasNotMeasuredHasNotLost(t *testing.T) {
 
 func TestAPointAHairTooSlowDoesNotLendItsThroughput(t *testing.T) {
 	// From 100.4 tokens/s for one user, b falls under the limit with the second.
-	j := judgeSweep(t, record.Sweep{MinUserTPS: 100.2, Concurrency: record.Loads{1, 2, 4, 8}}, "", "",
+	j := judgeSweep(t, record.Sweep{MinUserTPS: 100.2, Concurrency: quantity.Loads{1, 2, 4, 8}}, "", "",
 		named("a", curvetest.Engine{BaseMS: 9, Slots: 4}), named("b", curvetest.Engine{BaseMS: 9.93, EachMS: 0.03, Slots: 8}))
 	if j.Variant.Value != "a" {
 		t.Errorf("%v is recommended at %v", j.Variant, j.Load)
@@ -273,7 +274,7 @@ func TestAPointWhoseRepliesWereHeldBackHasThroughputAndNoSpeed(t *testing.T) {
 
 func TestALeadThatLiesBetweenTwoLoadsIsNoWin(t *testing.T) {
 	// At 60 tokens/s for each user b would serve more, but of the loads that were measured only 2 is so fast, and there it serves less.
-	j := judgeSweep(t, record.Sweep{MinUserTPS: 60, Concurrency: record.Loads{1, 2, 24}}, "", "",
+	j := judgeSweep(t, record.Sweep{MinUserTPS: 60, Concurrency: quantity.Loads{1, 2, 24}}, "", "",
 		named("a", curvetest.Engine{BaseMS: 5, EachMS: 1, Slots: 32}), named("b", curvetest.Engine{BaseMS: 7, EachMS: 0.5, Slots: 32}))
 	if j.Variant.Value != "b" || j.Winner.Known || j.Ranking[1].Withheld == "" {
 		t.Errorf("%v is first at %v, and %v wins", j.Variant, j.Load, j.Winner)

@@ -7,6 +7,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -22,7 +23,7 @@ func TestARateThatTheServerFallsShortOfIsLeftOut(t *testing.T) {
 		"a long last reply":          {rate: 10, served: 6, windowS: 50, ttftS: 0.1, e2eS: 4, untimed: true},
 		"a long queue":               {rate: 10, served: 6, windowS: 50, ttftS: 8, e2eS: 12, untimed: true, want: true},
 	} {
-		plan := curvetest.Plan(record.Sweep{Rate: record.Loads{c.rate}}, record.Variant{Name: "a"})
+		plan := curvetest.Plan(record.Sweep{Rate: quantity.Loads{c.rate}}, record.Variant{Name: "a"})
 		var trials []*score.Trial
 		for round := range 3 {
 			ask := curvetest.Ask{Variant: "a", Workload: plan.Workloads[0], Role: record.RolePoint, Round: round}

@@ -12,6 +12,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -241,7 +242,7 @@ func isBacklog(d verdict.Doubt) bool { return d.Code == verdict.Backlog }
 func (p *Point) IsSound() bool { return p.LeftOut == "" }
 
 // IsWithin reports whether the intervals of its throughput and speed reach no further than a share of them.
-func (p *Point) IsWithin(precision record.Share) bool {
+func (p *Point) IsWithin(precision quantity.Share) bool {
 	within := func(low, high record.Number) bool {
 		return low.Known && math.Sqrt(high.Value/low.Value) <= 1+float64(precision)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/textfile"
 	"loadcell/internal/record"
 )
@@ -65,7 +66,7 @@ type Sanity struct {
 }
 
 // SummarizeBare finds each cell's frontier. Every phase must have every config.
-func SummarizeBare(scores []BareScore, threshold record.Share) (*BareSummary, error) {
+func SummarizeBare(scores []BareScore, threshold quantity.Share) (*BareSummary, error) {
 	votes, configs := map[string]map[string][]Vote{}, map[string]bool{}
 	for _, s := range scores {
 		if votes[s.Phase] == nil {

@@ -8,6 +8,7 @@ import (
 
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -26,7 +27,7 @@ type Vote struct {
 	CohortN, PassN int
 	GoodputRPS     float64
 	// PassNeeded is the share of all the rate's requests that must pass. Bare scores do not say their SLO, and have none.
-	PassNeeded record.Share
+	PassNeeded quantity.Share
 }
 
 // Frontier is where a cell's accepted rates end.

@@ -10,6 +10,7 @@ import (
 
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -20,7 +21,7 @@ const (
 )
 
 // DefaultThreshold is the gain that switching is claimed to bring.
-const DefaultThreshold record.Share = 0.1
+const DefaultThreshold quantity.Share = 0.1
 
 // Switching says whether one configuration is enough for several workloads.
 type Switching struct {
@@ -60,7 +61,7 @@ func (g *Grid) Add(workload, variant string, f *Frontier) {
 }
 
 // SwitchingOf judges a full grid. Doubts are further reasons to be inconclusive.
-func SwitchingOf(grid Grid, threshold record.Share, doubts []string) *Switching {
+func SwitchingOf(grid Grid, threshold quantity.Share, doubts []string) *Switching {
 	s := &Switching{Verdict: verdict.Inconclusive, Threshold: float64(threshold), Because: []string{}}
 	for _, workload := range grid.Workloads {
 		for _, variant := range grid.Variants {

@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/study"
 )
@@ -53,7 +54,7 @@ func drawCase(tb testing.TB, seed uint64, spoil fault) trialCase {
 	}
 	c.server = s
 	c.w = record.Workload{
-		Name: "w", Duration: record.Duration(30 * time.Second), Warmup: record.Duration(5 * time.Second), NaturalOutput: s.natural,
+		Name: "w", Duration: quantity.Duration(30 * time.Second), Warmup: quantity.Duration(5 * time.Second), NaturalOutput: s.natural,
 		SLO: sloOf(tb, fmt.Sprintf("ttft<=%fs,tpot<=%fs", c.ttftLimitS(), c.tpotLimitS())),
 	}
 	switch {

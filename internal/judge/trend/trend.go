@@ -10,6 +10,7 @@ import (
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/labels"
 )
@@ -21,7 +22,7 @@ type Options struct {
 	// Since is where the history starts, if not at its first run.
 	Since string
 	// SameWithin is the least change that counts.
-	SameWithin record.Share
+	SameWithin quantity.Share
 	// Gates are conditions on the newest run, or NoWorse.
 	Gates []string
 	// Loads and CheckSameLoad are those of package plan.

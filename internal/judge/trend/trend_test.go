@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/textfile"
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
@@ -294,7 +295,7 @@ func TestASweepOfOtherLoadsIsAnotherSeries(t *testing.T) {
 	t.Parallel()
 	folder := nights(t, 12, func(number int, n *night) {
 		n.metric = "output_tokens_per_s"
-		n.run.Experiment.Workloads[0].Sweep = &record.Sweep{Concurrency: record.Loads{1, 4, 16}[:2+number/12]}
+		n.run.Experiment.Workloads[0].Sweep = &record.Sweep{Concurrency: quantity.Loads{1, 4, 16}[:2+number/12]}
 	})
 	wantGate(t, NoWorse, verdict.Inconclusive, "it sweeps the concurrencies 1,4,16", folder)
 }

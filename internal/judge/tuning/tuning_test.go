@@ -7,6 +7,7 @@ import (
 
 	"loadcell/internal/judge/optimum"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/bouts"
 )
@@ -49,7 +50,7 @@ func TestABaselineDoesNotFallForHeldStreamsAlone(t *testing.T) {
 }
 
 func TestAStartThatHangsHasFailed(t *testing.T) {
-	plan := &record.Plan{Baseline: "a", Workloads: []record.Workload{{Name: "w", Kind: record.KindCommand}}, Tune: &record.Tune{Maximize: "speed", Budget: record.Duration(time.Hour)}}
+	plan := &record.Plan{Baseline: "a", Workloads: []record.Workload{{Name: "w", Kind: record.KindCommand}}, Tune: &record.Tune{Maximize: "speed", Budget: quantity.Duration(time.Hour)}}
 	for tookS, want := range map[float64]optimum.Fate{499: optimum.Spoiled, 500: optimum.Died} {
 		l := NewLedger(plan, &bouts.Log{Settings: []bouts.Setting{{Variant: record.Variant{Name: "b"}}}})
 		if !math.IsInf(l.PatienceS(), 1) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -77,8 +78,8 @@ func (t Terms) mayBeUnfit() float64 {
 }
 
 // PassNeeded is the least pass rate with which all requests together can meet the SLO.
-func (t Terms) PassNeeded() record.Share {
-	least := record.Share(1)
+func (t Terms) PassNeeded() quantity.Share {
+	least := quantity.Share(1)
 	for _, class := range t.classes() {
 		least = min(least, t.sloOf(class).Pass)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/verdict/lengths"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -110,7 +111,7 @@ func (t *Trial) BarsSearch(terms Terms) Doubts {
 }
 
 // TogetherMeetSLO reports whether the requests of a rate's trials, pooled, meet the SLO.
-func TogetherMeetSLO(sent, passed int, needed record.Share) bool {
+func TogetherMeetSLO(sent, passed int, needed quantity.Share) bool {
 	return !exceeds(sent-passed, sent, 1-float64(needed))
 }
 

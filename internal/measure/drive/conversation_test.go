@@ -7,14 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
 )
 
 func TestUsersKeepOnePaceFromStartToEnd(t *testing.T) {
-	for _, think := range []record.Pause{record.FixedPause(seconds(4)), {Low: seconds(1), High: seconds(7)}, {ExpMean: seconds(4)}} {
+	for _, think := range []quantity.Pause{quantity.FixedPause(seconds(4)), {Low: seconds(1), High: seconds(7)}, {ExpMean: seconds(4)}} {
 		for _, turns := range []int{1, 3, 20} {
-			w := record.Workload{Concurrency: 400, Duration: seconds(20), Turns: record.FixedLength(turns), ThinkTime: think}
+			w := record.Workload{Concurrency: 400, Duration: seconds(20), Turns: quantity.FixedLength(turns), ThinkTime: think}
 			o := run(t, w, &steady{delay: 10 * ms}, time.Hour)
 			for from := 0.0; from < 20; from += 2 {
 				if n := o.sentIn(from, from+2); n < 155 || n > 245 {
@@ -26,7 +27,7 @@ func TestUsersKeepOnePaceFromStartToEnd(t *testing.T) {
 }
 
 func TestUsersAreOnEveryTurnAtOnce(t *testing.T) {
-	w := record.Workload{Concurrency: 60, Warmup: seconds(12), Duration: seconds(18), Turns: record.FixedLength(3), ThinkTime: record.FixedPause(seconds(6))}
+	w := record.Workload{Concurrency: 60, Warmup: seconds(12), Duration: seconds(18), Turns: quantity.FixedLength(3), ThinkTime: quantity.FixedPause(seconds(6))}
 	var byCycle [3][3]int
 	for _, r := range run(t, w, &steady{delay: ms}, time.Hour).records {
 		if cycle := int(r.AdmittedS/6) - 2; cycle >= 0 && cycle < 3 {
@@ -41,7 +42,7 @@ func TestUsersAreOnEveryTurnAtOnce(t *testing.T) {
 }
 
 func TestAUserThinksAfterAConversationAndAfterAFailure(t *testing.T) {
-	w := record.Workload{Concurrency: 1, Requests: 2, Turns: record.FixedLength(2), ThinkTime: record.FixedPause(seconds(2))}
+	w := record.Workload{Concurrency: 1, Requests: 2, Turns: quantity.FixedLength(2), ThinkTime: quantity.FixedPause(seconds(2))}
 	var trial *Trial
 	o := run(t, w, &steady{delay: time.Second}, time.Hour, func(running *Trial) { trial = running })
 	if o.wantSentAt(t, 0, 3, 6, 9); o.took != 10*time.Second || trial.MostTurns() != 2 || trial.Taken() != 2 {
@@ -60,7 +61,7 @@ func TestUsersWhoDoNotThinkStartOverHalfTheWarmup(t *testing.T) {
 }
 
 func TestShardsStartTheUsersAsOneClientWould(t *testing.T) {
-	w := record.Workload{Concurrency: 7, Requests: 7, ThinkTime: record.Pause{Low: seconds(7), High: seconds(7.001)}}
+	w := record.Workload{Concurrency: 7, Requests: 7, ThinkTime: quantity.Pause{Low: seconds(7), High: seconds(7.001)}}
 	whole := run(t, w, &steady{delay: time.Minute}, time.Hour).records
 	for index := range 3 {
 		for _, r := range run(t, w, &steady{delay: time.Minute}, time.Hour, func(trial *Trial) { trial.Shard = record.Shard{Index: index, Count: 3} }).records {
@@ -84,7 +85,7 @@ func TestAConversationMayBranchAndKeepsItsPlaceUntilItIsOver(t *testing.T) {
 	fork := conversationFunc(func(workload.Reply) workload.Sequel {
 		return workload.Sequel{Turns: []workload.Turn{branch(1, time.Second), branch(2, 2*time.Second)}}
 	})
-	w := record.Workload{Rate: 1, Arrival: record.Constant, Concurrency: 1, Requests: 1}
+	w := record.Workload{Rate: 1, Arrival: quantity.Constant, Concurrency: 1, Requests: 1}
 	o := run(t, w, &steady{delay: 3 * time.Second}, time.Hour, func(trial *Trial) {
 		trial.ahead.built = []prepared{trial.build(workload.Item{Conversation: fork})}
 	})

@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
@@ -72,7 +73,7 @@ type outcome struct {
 // run runs a trial in virtual time, and stops it after stopAfter.
 func run(t *testing.T, w record.Workload, sender Sender, stopAfter time.Duration, changes ...func(*Trial)) (o outcome) {
 	synctest.Test(t, func(t *testing.T) {
-		w.InputTokens, w.OutputTokens = record.FixedLength(1), record.FixedLength(1)
+		w.InputTokens, w.OutputTokens = quantity.FixedLength(1), quantity.FixedLength(1)
 		var mu sync.Mutex
 		trial := &Trial{
 			Workload: w, Items: workload.New(w, workload.Key{}, record.Calibration{}), ID: "t", Routes: []Route{{Sender: sender}}, Origin: time.Now(),
@@ -112,10 +113,10 @@ func (o outcome) wantSentAt(t *testing.T, want ...float64) {
 	}
 }
 
-func seconds(s float64) record.Duration { return record.Duration(s * float64(time.Second)) }
+func seconds(s float64) quantity.Duration { return quantity.Duration(s * float64(time.Second)) }
 
 func TestOpenLoopWaitsForNoReplyAndFollowsEachToItsEnd(t *testing.T) {
-	o := run(t, record.Workload{Rate: 2, Arrival: record.Constant, Warmup: seconds(1), Duration: seconds(2)}, taking(time.Minute), time.Hour, withoutTail)
+	o := run(t, record.Workload{Rate: 2, Arrival: quantity.Constant, Warmup: seconds(1), Duration: seconds(2)}, taking(time.Minute), time.Hour, withoutTail)
 	o.wantSentAt(t, 0, 0.5, 1, 1.5, 2, 2.5)
 	if last := o.records[5]; o.peak != 6 || !last.Success || last.CompletedS != 62.5 || last.ID != "t-5" {
 		t.Errorf("peak %d, last %+v", o.peak, last)
@@ -142,14 +143,14 @@ func TestRequestsAreCountedAfterTheWarmup(t *testing.T) {
 		{record.Workload{Concurrency: 2, Requests: 3}, []float64{0, 0, 1}},
 		{record.Workload{Concurrency: 9, Requests: 2}, []float64{0, 0}},
 		{record.Workload{Concurrency: 1, Requests: 2, Warmup: seconds(1.5)}, []float64{0, 1, 2, 3}},
-		{record.Workload{Rate: 4, Arrival: record.Constant, Requests: 2, Warmup: seconds(0.5)}, []float64{0, 0.25, 0.5, 0.75}},
+		{record.Workload{Rate: 4, Arrival: quantity.Constant, Requests: 2, Warmup: seconds(0.5)}, []float64{0, 0.25, 0.5, 0.75}},
 	} {
 		run(t, test.workload, taking(time.Second), time.Hour).wantSentAt(t, test.want...)
 	}
 }
 
 func TestStoppingRecordsWhatWasInFlight(t *testing.T) {
-	for _, w := range []record.Workload{{Rate: 0.1, Arrival: record.Constant, Requests: 9}, {Concurrency: 2, Duration: seconds(99)}} {
+	for _, w := range []record.Workload{{Rate: 0.1, Arrival: quantity.Constant, Requests: 9}, {Concurrency: 2, Duration: seconds(99)}} {
 		o := run(t, w, taking(time.Minute), 15*time.Second)
 		if o.err != nil || len(o.records) != 2 || o.took > 15*time.Second+longestSleep {
 			t.Errorf("%d records after %v: %v", len(o.records), o.took, o.err)
@@ -168,7 +169,7 @@ func TestClosedLoopPausesAfterQuickFailuresOnly(t *testing.T) {
 }
 
 func TestInFlightLimit(t *testing.T) {
-	o := run(t, record.Workload{Rate: 10, Arrival: record.Constant, Requests: 9}, taking(time.Minute), time.Hour, func(trial *Trial) {
+	o := run(t, record.Workload{Rate: 10, Arrival: quantity.Constant, Requests: 9}, taking(time.Minute), time.Hour, func(trial *Trial) {
 		// All but three places are taken until the trial gives up.
 		trial.inFlight.Add(MaxInFlight - 3)
 		keep := trial.Record
@@ -188,7 +189,7 @@ func TestLagIsRecordedAndHopelessLagStops(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		done(&wire.Reply{Sent: time.Now(), Completed: time.Now(), Texts: someText})
 	})
-	o := run(t, record.Workload{Rate: 2, Arrival: record.Constant, Requests: 9}, slow, time.Hour)
+	o := run(t, record.Workload{Rate: 2, Arrival: quantity.Constant, Requests: 9}, slow, time.Hour)
 	if o.err == nil || !strings.Contains(o.err.Error(), "5.5 s behind") || len(o.records) != 2 {
 		t.Fatalf("%d records: %v", len(o.records), o.err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/measure/workload/dataset"
@@ -27,7 +28,7 @@ func TestMain(m *testing.M) {
 
 // anyWorkload draws one of every kind whose requests do not depend on the server's speed, with its file's content.
 func anyWorkload(t *rapid.T, shards int) (record.Workload, func() workload.Data) {
-	w := record.Workload{Seed: rapid.Uint64().Draw(t, "seed"), Shape: record.Shape{InputTokens: record.Length{Low: 12, High: 40}, OutputTokens: record.Length{Low: 1, High: 9}}}
+	w := record.Workload{Seed: rapid.Uint64().Draw(t, "seed"), Shape: record.Shape{InputTokens: quantity.Length{Low: 12, High: 40}, OutputTokens: quantity.Length{Low: 1, High: 9}}}
 	rows, data := rapid.IntRange(1, 40).Draw(t, "rows"), func() workload.Data { return workload.Data{} }
 	source := rapid.SampledFrom([]string{"plain", "prefixes", "mix", "file", "file once", "trace"}).Draw(t, "source")
 	switch rapid.SampledFrom([]string{"timed", "ramp", "counted", "closed"}).Draw(t, "load") {
@@ -36,14 +37,14 @@ func anyWorkload(t *rapid.T, shards int) (record.Workload, func() workload.Data)
 		fallthrough
 	case "timed":
 		w.Duration, w.Warmup = seconds(2), seconds(0.5)
-		w.Rate, w.Arrival = rapid.Float64Range(1, 30).Draw(t, "rate"), rapid.SampledFrom([]record.Arrival{record.Poisson, record.Constant, {Shape: 0.2}}).Draw(t, "arrival")
+		w.Rate, w.Arrival = rapid.Float64Range(1, 30).Draw(t, "rate"), rapid.SampledFrom([]quantity.Arrival{quantity.Poisson, quantity.Constant, {Shape: 0.2}}).Draw(t, "arrival")
 	case "counted":
 		w.Rate, w.Requests = 20, rapid.IntRange(1, 50).Draw(t, "requests")
 	default:
 		w.Concurrency, w.Requests = shards+rapid.IntRange(0, 5).Draw(t, "more places"), rapid.IntRange(1, 50).Draw(t, "requests")
 	}
 	if source != "trace" && rapid.Bool().Draw(t, "conversations") {
-		w.Turns, w.ThinkTime = record.Length{Low: 1, High: 3}, record.Pause{Low: seconds(0.05), High: seconds(0.15)}
+		w.Turns, w.ThinkTime = quantity.Length{Low: 1, High: 3}, quantity.Pause{Low: seconds(0.05), High: seconds(0.15)}
 	}
 	switch source {
 	case "prefixes":

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
 )
@@ -29,7 +30,7 @@ func (f fewPlaces) Send(ctx context.Context, call wire.Call, done func(*wire.Rep
 
 func TestStarvationStopsATrialOnlyWhileNothingEnds(t *testing.T) {
 	for name, w := range map[string]record.Workload{
-		"open":   {Rate: 10, Arrival: record.Constant, Duration: seconds(60)},
+		"open":   {Rate: 10, Arrival: quantity.Constant, Duration: seconds(60)},
 		"closed": {Concurrency: 4, Duration: seconds(60)},
 	} {
 		o := run(t, w, fewPlaces{taking(time.Hour), make(chan struct{}, 3)}, 2*time.Hour)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
 )
@@ -27,7 +28,7 @@ func (s *namingSender) Send(ctx context.Context, call wire.Call, done func(*wire
 func TestTrialsWithTheSameIDShareNoConversation(t *testing.T) {
 	sender := &namingSender{fakeSender: *taking(ms), calls: map[wire.Conversation]int{}}
 	for range 2 {
-		run(t, record.Workload{Concurrency: 2, Requests: 4, Turns: record.FixedLength(3)}, sender, time.Hour)
+		run(t, record.Workload{Concurrency: 2, Requests: 4, Turns: quantity.FixedLength(3)}, sender, time.Hour)
 	}
 	for c, calls := range sender.calls {
 		if calls != 3 || c.Series == 0 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/measure/workload/dataset"
@@ -44,18 +45,18 @@ func (o outcome) sentIn(from, to float64) (n int) {
 }
 
 func TestLoadGoesOnUntilTheLastMeasuredRequestEnds(t *testing.T) {
-	think := record.FixedPause(seconds(1))
+	think := quantity.FixedPause(seconds(1))
 	for name, test := range map[string]struct {
 		w    record.Workload
 		rate float64
 	}{
-		"constant":      {record.Workload{Rate: 10, Arrival: record.Constant}, 10},
+		"constant":      {record.Workload{Rate: 10, Arrival: quantity.Constant}, 10},
 		"poisson":       {record.Workload{Rate: 200}, 200},
-		"ramp":          {record.Workload{Rate: 2, RampTo: 20, Arrival: record.Constant}, 20},
-		"capped":        {record.Workload{Rate: 10, Arrival: record.Constant, Concurrency: 20}, 20.0 / 3},
+		"ramp":          {record.Workload{Rate: 2, RampTo: 20, Arrival: quantity.Constant}, 20},
+		"capped":        {record.Workload{Rate: 10, Arrival: quantity.Constant, Concurrency: 20}, 20.0 / 3},
 		"closed":        {record.Workload{Concurrency: 30}, 10},
-		"users":         {record.Workload{Concurrency: 40, Turns: record.FixedLength(3), ThinkTime: think}, 10},
-		"conversations": {record.Workload{Rate: 5, Arrival: record.Constant, Turns: record.FixedLength(2), ThinkTime: think}, 10},
+		"users":         {record.Workload{Concurrency: 40, Turns: quantity.FixedLength(3), ThinkTime: think}, 10},
+		"conversations": {record.Workload{Rate: 5, Arrival: quantity.Constant, Turns: quantity.FixedLength(2), ThinkTime: think}, 10},
 	} {
 		w := test.w
 		w.Warmup, w.Duration = seconds(18), seconds(10)
@@ -86,7 +87,7 @@ func TestLoadGoesOnUntilTheLastMeasuredRequestEnds(t *testing.T) {
 
 func TestThinkingIsNotWaitedOut(t *testing.T) {
 	for _, w := range []record.Workload{{Concurrency: 2}, {Rate: 1}} {
-		w.Duration, w.Turns, w.ThinkTime = seconds(2), record.FixedLength(2), record.FixedPause(seconds(600))
+		w.Duration, w.Turns, w.ThinkTime = seconds(2), quantity.FixedLength(2), quantity.FixedPause(seconds(600))
 		if o := run(t, w, &steady{delay: 10 * ms}, time.Hour); len(o.records) == 0 || o.took > 2100*ms {
 			t.Errorf("%d requests in %v", len(o.records), o.took)
 		}
@@ -107,7 +108,7 @@ func TestATracesTailIsTheRowsThatFollow(t *testing.T) {
 }
 
 func TestTheClientsLimitsOnlyStopTheTail(t *testing.T) {
-	w := record.Workload{Rate: 10, Arrival: record.Constant, Duration: seconds(0.2)}
+	w := record.Workload{Rate: 10, Arrival: quantity.Constant, Duration: seconds(0.2)}
 	hung := func() Sender { return &steady{delay: time.Minute} }
 	for name, test := range map[string]struct {
 		sender Sender
@@ -133,7 +134,7 @@ func TestTheClientsLimitsOnlyStopTheTail(t *testing.T) {
 }
 
 func TestAShardsTailLastsAsLongAsAnothersRequestMight(t *testing.T) {
-	w := record.Workload{Rate: 20, Arrival: record.Constant, Duration: seconds(4)}
+	w := record.Workload{Rate: 20, Arrival: quantity.Constant, Duration: seconds(4)}
 	o := run(t, w, &steady{delay: 10 * ms, first: 2 * time.Second}, time.Hour, func(trial *Trial) { trial.Shard = record.Shard{Count: 2} })
 	if n := o.sentIn(4, math.Inf(1)); n != 20 {
 		t.Errorf("%d requests after the window, want those of 2 s", n)

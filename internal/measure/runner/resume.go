@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"loadcell/internal/judge/score"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
@@ -77,7 +78,7 @@ func (r *runner) changesOfServer(ctx context.Context, spec trialSpec) ([]string,
 	if len(before.Replicas) < len(t.Variant.MoreURLs) && !t.Variant.NoProbe {
 		r.say("The run kept what only the first URL of " + t.Variant.Name + " said, so a change at another may not be seen")
 	}
-	w.InputTokens = record.Length{} // the run keeps its calibration
+	w.InputTokens = quantity.Length{} // the run keeps its calibration
 	now, err := t.Probe(ctx, r.needsOf(ctx, t, w))
 	if changes := t.ChangesOfNames(before, now.Redacted(r.dir.Secrets)); len(changes) > 0 || err != nil {
 		return changes, err

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -74,10 +75,10 @@ func TestResumeChecksEveryReplica(t *testing.T) {
 			if c.before.embedding != "" {
 				v.API = "embeddings"
 			}
-			w := record.Workload{Name: "w", Concurrency: 1, Requests: 2, NaturalOutput: true, Timeout: record.Duration(time.Minute)}
-			w.InputTokens = record.FixedLength(5)
-			w.OutputTokens = record.FixedLength(5)
-			experiment := record.Plan{Command: "run", Rounds: 1, Variants: []record.Variant{v}, Workloads: []record.Workload{w}, SampleEvery: record.Duration(time.Second)}
+			w := record.Workload{Name: "w", Concurrency: 1, Requests: 2, NaturalOutput: true, Timeout: quantity.Duration(time.Minute)}
+			w.InputTokens = quantity.FixedLength(5)
+			w.OutputTokens = quantity.FixedLength(5)
+			experiment := record.Plan{Command: "run", Rounds: 1, Variants: []record.Variant{v}, Workloads: []record.Workload{w}, SampleEvery: quantity.Duration(time.Second)}
 			options := Options{Out: filepath.Join(t.TempDir(), "run"), Watcher: new(transcript)}
 			if _, err := Run(t.Context(), experiment, options); err != nil {
 				t.Fatal(err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -20,7 +21,7 @@ func TestEachVisitHasItsSetupAndAFailureEndsOnlyItsCell(t *testing.T) {
 	w.Setup = [][]string{note("printf '('")}
 	w.Teardown = [][]string{note("printf ')'")}
 	experiment := record.Plan{
-		Command: "run", Rounds: 3, Baseline: "a", Workloads: []record.Workload{w}, SampleEvery: record.Duration(time.Second),
+		Command: "run", Rounds: 3, Baseline: "a", Workloads: []record.Workload{w}, SampleEvery: quantity.Duration(time.Second),
 		Variants: []record.Variant{{Name: "a", NoSample: true}, {Name: "b", NoSample: true}},
 	}
 	experiment.Env = map[string]string{"FAILS": "b1"}

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"loadcell/internal/kit/alarm"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
@@ -95,7 +96,7 @@ func (t *Target) ChangesOfReplies(ctx context.Context, before record.Server, w r
 }
 
 // askAlone sends one short, greedy request outside any trial.
-func askAlone(ctx context.Context, client *api.Client, server record.Server, timeout record.Duration, prompt string) *wire.Reply {
+func askAlone(ctx context.Context, client *api.Client, server record.Server, timeout quantity.Duration, prompt string) *wire.Reply {
 	client.Endpoint.Adopt(server.Dialect)
 	body := client.Endpoint.Body(api.Ask{Model: server.Model, Dialect: server.Dialect, Prompt: prompt, Query: probeQuestion, OutputTokens: probeTokens})
 	return client.Do(ctx, wire.Call{ID: "probe-alone", Body: body, Timeout: time.Duration(timeout), MaxChunks: 2 * probeTokens, KeepText: true})
@@ -148,11 +149,11 @@ const (
 	// outagePatience is how long a server may fail lone requests after a trial before it counts as gone.
 	outagePatience = 5 * time.Second
 	// backlogPatience is the least time that such a request gets: the server may be working off those that timed out.
-	backlogPatience = record.Duration(30 * time.Second)
+	backlogPatience = quantity.Duration(30 * time.Second)
 )
 
 // WhyGone returns how a server keeps failing short requests that come alone, or "". Their prompts begin with the nonce.
-func (t *Target) WhyGone(ctx context.Context, server record.Server, timeout record.Duration, nonce string) string {
+func (t *Target) WhyGone(ctx context.Context, server record.Server, timeout quantity.Duration, nonce string) string {
 	// Over several URLs, any one that is gone fails its share of every round.
 	for _, client := range t.Clients {
 		cause := ""

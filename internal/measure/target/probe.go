@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"loadcell/internal/kit/alarm"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/measure/wire"
@@ -170,7 +171,7 @@ func (p *prober) run(ctx context.Context) error {
 	if err := p.countImages(ctx); err != nil {
 		return err
 	}
-	if reply.Usage.Input.Value == 0 || p.Workload.InputTokens == (record.Length{}) {
+	if reply.Usage.Input.Value == 0 || p.Workload.InputTokens == (quantity.Length{}) {
 		return nil
 	}
 	if err := p.calibrate(ctx); err != nil {

@@ -13,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
@@ -195,7 +196,7 @@ func TestProbeSaysThatAGatewaysProcessIsNotTheEngines(t *testing.T) {
 		if err := up.Connect(); err != nil {
 			t.Fatal(err)
 		}
-		server, err := up.Probe(t.Context(), Needs{Workload: record.Workload{Timeout: record.Duration(time.Minute)}})
+		server, err := up.Probe(t.Context(), Needs{Workload: record.Workload{Timeout: quantity.Duration(time.Minute)}})
 		up.disconnect()
 		if said := strings.Contains(fmt.Sprint(server.Notes), "is a gateway"); err != nil || said != want {
 			t.Errorf("with process %d named, the notes are %q (%v)", namedPID, server.Notes, err)

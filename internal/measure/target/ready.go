@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
@@ -101,7 +102,7 @@ type ColdTry struct {
 	// Server is how it is asked, and URLIndex where.
 	Server            record.Server
 	URLIndex, Attempt int
-	Timeout           record.Duration
+	Timeout           quantity.Duration
 	// Request is nil if the workload had none, or the start was stopped.
 	Request *record.Request
 

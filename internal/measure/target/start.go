@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"loadcell/internal/kit/alarm"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/target/launch"
 	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/record"
@@ -155,7 +156,7 @@ func (s *starting) awaitsWorker(ctx context.Context, url int) bool {
 	if s.Send == nil {
 		return false
 	}
-	try, err := s.tryDialects(ctx, ColdTry{Server: s.server(), URLIndex: url, Timeout: record.Duration(readyPatience)})
+	try, err := s.tryDialects(ctx, ColdTry{Server: s.server(), URLIndex: url, Timeout: quantity.Duration(readyPatience)})
 	return err == nil && try.Request != nil && try.Request.ErrorKind.Value == record.ErrHTTPStatus && try.isStarting(0)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/record"
@@ -153,7 +154,7 @@ func exchange(item Item, reply Reply, result func(call int) string) []json.RawMe
 // makeUpTurn adds as much text to a reply whether that is the user's or, shared out among its calls, the tools'.
 func (g *Generator) makeUpTurn(item Item, reply Reply, random *rand.Rand) []json.RawMessage {
 	tokens := draw(item.shape.InputTokens, random)
-	if item.shape.FirstInputTokens == (record.Length{}) {
+	if item.shape.FirstInputTokens == (quantity.Length{}) {
 		tokens -= item.shape.PrefixTokens // it is at the start of the conversation already
 	}
 	words, parts := g.plainWords(max(tokens, 1)), max(len(reply.ToolCalls), 1)
@@ -182,7 +183,7 @@ func (item *Item) beginWith(text string) {
 }
 
 // think draws the pause between the reply to a request and the same user's next.
-func (g *Generator) think(pause record.Pause, index, turn int) time.Duration {
+func (g *Generator) think(pause quantity.Pause, index, turn int) time.Duration {
 	if pause.ExpMean == 0 && pause.Low == pause.High {
 		return time.Duration(pause.Low)
 	}
@@ -196,7 +197,7 @@ func (g *Generator) think(pause record.Pause, index, turn int) time.Duration {
 
 // betweenConversations lets a fixed pause vary where there are several users. A server that batches ends
 // requests together, and after equal pauses those users would come back together, in groups that only grow.
-func (g *Generator) betweenConversations() record.Pause {
+func (g *Generator) betweenConversations() quantity.Pause {
 	pause := g.workload.ThinkTime
 	if pause.Low == pause.High && g.workload.Concurrency > 1 {
 		pause.Low, pause.High = pause.Low/2, pause.Low*3/2
@@ -232,7 +233,7 @@ func (g *Generator) StartOf(user int) time.Duration {
 // pauseLeft returns the seconds within which that share of a steady crowd of
 // thinking users speak again. Starts spread over the mean alone would come too
 // fast for pauses that vary, since early users are back before the last begin.
-func pauseLeft(pause record.Pause, share float64) float64 {
+func pauseLeft(pause quantity.Pause, share float64) float64 {
 	mean := pause.Mean().Seconds()
 	switch {
 	case pause.ExpMean > 0:

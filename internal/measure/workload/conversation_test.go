@@ -5,13 +5,14 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/record"
 )
 
 func TestAHistoryHasNoEmptyAnswer(t *testing.T) {
 	w := openLoop(1)
-	w.Turns = record.FixedLength(2)
+	w.Turns = quantity.FixedLength(2)
 	first := take(New(w, Key{}, record.Calibration{}), 1)[0]
 	for answer, want := range map[string]string{"": noAnswer, "\n": noAnswer, "yes": "yes"} {
 		history := after(first, answer).Messages
@@ -27,7 +28,7 @@ func after(item Item, answer string) Item {
 }
 
 func TestUsersWhoEndTogetherPartBetweenConversations(t *testing.T) {
-	w := record.Workload{Shape: shapeOf(1, 1), Concurrency: 40, Turns: record.FixedLength(2), ThinkTime: record.FixedPause(record.Duration(6 * time.Second))}
+	w := record.Workload{Shape: shapeOf(1, 1), Concurrency: 40, Turns: quantity.FixedLength(2), ThinkTime: quantity.FixedPause(quantity.Duration(6 * time.Second))}
 	var sum time.Duration
 	pauses := map[time.Duration]bool{}
 	for _, first := range take(New(w, Key{}, record.Calibration{}), 1000) {
@@ -45,7 +46,7 @@ func TestUsersWhoEndTogetherPartBetweenConversations(t *testing.T) {
 }
 
 func TestATurnSaysWhatItAddsAndWhatIsAhead(t *testing.T) {
-	w := record.Workload{Shape: shapeOf(1000, 1), Concurrency: 1, Turns: record.FixedLength(4)}
+	w := record.Workload{Shape: shapeOf(1000, 1), Concurrency: 1, Turns: quantity.FixedLength(4)}
 	second := after(take(New(w, Key{}, record.Calibration{}), 1)[0], "a few words")
 	if second.AddedWords < 1000 || second.AddedWords > 1001 || second.TokensAhead < 3*2000 || second.TokensAhead > 3*2100 {
 		t.Errorf("the second of four turns adds %d words, and has %d tokens ahead", second.AddedWords, second.TokensAhead)
@@ -53,7 +54,7 @@ func TestATurnSaysWhatItAddsAndWhatIsAhead(t *testing.T) {
 }
 
 func TestAFailureDoesNotLightenASearch(t *testing.T) {
-	w := record.Workload{Shape: shapeOf(10, 1), Concurrency: 1, Turns: record.FixedLength(3), Search: &record.Search{Users: true}}
+	w := record.Workload{Shape: shapeOf(10, 1), Concurrency: 1, Turns: quantity.FixedLength(3), Search: &record.Search{Users: true}}
 	first := take(New(w, Key{}, record.Calibration{}), 1)[0]
 	sequel := first.Conversation.Next(Reply{Failed: true, Answer: []byte("broken off")})
 	if sequel.Over || sequel.Turns[0].After != record.FailurePause || string(sequel.Turns[0].Make().Messages[1]) != string(dataset.Message("assistant", noAnswer)) {

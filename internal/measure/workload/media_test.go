@@ -7,12 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/record"
 )
 
 func batchOf(size, tokens int) record.Workload {
-	return record.Workload{Concurrency: 1, Shape: record.Shape{BatchSize: size, InputTokens: record.FixedLength(tokens), OutputTokens: record.FixedLength(9)}}
+	return record.Workload{Concurrency: 1, Shape: record.Shape{BatchSize: size, InputTokens: quantity.FixedLength(tokens), OutputTokens: quantity.FixedLength(9)}}
 }
 
 func textsOf(item Item) []string {

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -47,16 +48,16 @@ func newSchedule(w record.Workload, random rand.Source) *schedule {
 	if !w.IsTimed() {
 		window.count = cmp.Or(w.Requests, endlessPart)
 	}
-	if !w.IsTimed() || (w.Arrival == record.Constant && w.RampTo == 0) {
+	if !w.IsTimed() || (w.Arrival == quantity.Constant && w.RampTo == 0) {
 		window.span = float64(window.count) / w.Rate
 	}
-	if w.Arrival == record.Constant {
+	if w.Arrival == quantity.Constant {
 		// Counted back from the window, so that the gap is the same across the boundary.
 		warmup.count = int(w.Rate*w.Warmup.Seconds() + 1e-9)
 		warmup.span = float64(warmup.count) / w.Rate
 		warmup.start = max(warmupEnd-seconds(warmup.span), 0)
 	}
-	return &schedule{shape: cmp.Or(w.Arrival, record.Poisson).Shape, random: random, parts: []part{warmup, window}, endless: !w.IsTimed() && w.Requests == 0}
+	return &schedule{shape: cmp.Or(w.Arrival, quantity.Poisson).Shape, random: random, parts: []part{warmup, window}, endless: !w.IsTimed() && w.Requests == 0}
 }
 
 // addTail follows the window with parts as long as itself, at the rate at which it ends.
@@ -111,9 +112,9 @@ func seconds(s float64) time.Duration { return time.Duration(math.Round(s*1e6)) 
 const lastRequestMargin = 50 * time.Millisecond
 
 // TraceSpan returns how long the replay of a workload's trace takes, at its rate.
-func TraceSpan(w record.Workload) record.Duration {
+func TraceSpan(w record.Workload) quantity.Duration {
 	span := time.Duration(math.Ceil(float64(w.Data.TraceRows)/w.Rate*1000)) * time.Millisecond
-	return record.Duration(span + lastRequestMargin)
+	return quantity.Duration(span + lastRequestMargin)
 }
 
 func (g *Generator) placeInTrace(index int) (at time.Duration, more bool) {

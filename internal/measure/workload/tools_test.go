@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/record"
@@ -28,8 +29,8 @@ func next(t *testing.T, item Item, reply Reply) (following Item, added []toolMes
 func wordsIn(text string) int { return len(strings.Fields(text)) }
 
 func TestEveryCallIsAnsweredByItsID(t *testing.T) {
-	w := record.Workload{Shape: shapeOf(30, 5), Concurrency: 1, Turns: record.FixedLength(3), Tools: true}
-	w.FirstInputTokens = record.FixedLength(200)
+	w := record.Workload{Shape: shapeOf(30, 5), Concurrency: 1, Turns: quantity.FixedLength(3), Tools: true}
+	w.FirstInputTokens = quantity.FixedLength(200)
 	w.PrefixTokens = 100
 	first := take(New(w, Key{}, record.Calibration{}), 1)[0]
 	second, added := next(t, first, Reply{Answer: []byte("Looking."), ToolCalls: []wire.ToolCall{
@@ -57,7 +58,7 @@ func TestEveryCallIsAnsweredByItsID(t *testing.T) {
 
 func TestARowGoesOnWithItsOwnTurnsAndThenWithMadeUpOnes(t *testing.T) {
 	row := dataset.Prompt{Messages: []json.RawMessage{dataset.Message("user", "hi")}, OutputTokens: 7, Later: []dataset.Turn{{Text: "more"}}}
-	w := record.Workload{Shape: shapeOf(30, 5), Concurrency: 1, Turns: record.FixedLength(3), Data: &record.Data{OwnOutput: true}}
+	w := record.Workload{Shape: shapeOf(30, 5), Concurrency: 1, Turns: quantity.FixedLength(3), Data: &record.Data{OwnOutput: true}}
 	firstOf := func(w record.Workload) Item {
 		g := New(w, Key{}, record.Calibration{})
 		g.From(Data{Prompt: func() (dataset.Prompt, error) { return row, nil }})
@@ -70,7 +71,7 @@ func TestARowGoesOnWithItsOwnTurnsAndThenWithMadeUpOnes(t *testing.T) {
 	if third, added := next(t, second, Reply{}); wordsIn(added[1].Content) != 30 || third.OutputTokens != 7 || third.WantsAnswer {
 		t.Errorf("the last turn is %+v, for %d tokens", added, third.OutputTokens)
 	}
-	if w.InputTokens = (record.Length{}); firstOf(w).Turns != 2 {
+	if w.InputTokens = (quantity.Length{}); firstOf(w).Turns != 2 {
 		t.Error("without a length to make up, the row does not end with its own turns")
 	}
 }

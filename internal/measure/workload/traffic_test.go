@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/record"
 )
@@ -32,7 +33,7 @@ func sharedWords(a, b string) (n int) {
 }
 
 func shapeOf(input, output int) record.Shape {
-	return record.Shape{InputTokens: record.FixedLength(input), OutputTokens: record.FixedLength(output)}
+	return record.Shape{InputTokens: quantity.FixedLength(input), OutputTokens: quantity.FixedLength(output)}
 }
 
 func TestPrefixesAreSharedWithinATrialAndNoFurther(t *testing.T) {
@@ -81,7 +82,7 @@ func TestSmallBlocksKeepTheirPlacesAndRowsTakeTheWorkloadsReplyLength(t *testing
 	blocks := dataset.Blocks{Tokens: 16}
 	row := dataset.Arrival{InputTokens: 160}
 	trace := []dataset.Arrival{blocks.Add(row, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10), blocks.Add(row, 1, 2, 3, 4, 5, 6, 7, 8, 11, 12)}
-	g := New(record.Workload{Data: &record.Data{TraceRows: 2, TraceOutput: record.FixedLength(4)}}, Key{}, record.Calibration{PerWord: 1.3})
+	g := New(record.Workload{Data: &record.Data{TraceRows: 2, TraceOutput: quantity.FixedLength(4)}}, Key{}, record.Calibration{PerWord: 1.3})
 	g.From(Data{Trace: trace, Blocks: blocks})
 	items := take(g, 2)
 	if shared := sharedWords(items[0].Prompt, items[1].Prompt); shared != 98 || items[1].OutputTokens != 4 {
@@ -96,7 +97,7 @@ func TestEachTurnOfARowHasItsOwnReplyLengthAndTheIdentityPassIsGreedy(t *testing
 		outputCap int
 		want      [3]int
 	}{{true, 0, [3]int{30, 50, 1}}, {false, 0, [3]int{8, 8, 1}}, {true, 40, [3]int{30, 40, 0}}} {
-		w := record.Workload{Shape: shapeOf(1, 8), Turns: record.FixedLength(2), OutputCap: c.outputCap, Data: &record.Data{OwnOutput: c.own}}
+		w := record.Workload{Shape: shapeOf(1, 8), Turns: quantity.FixedLength(2), OutputCap: c.outputCap, Data: &record.Data{OwnOutput: c.own}}
 		g := New(w, Key{}, record.Calibration{})
 		g.From(Data{Prompt: func() (dataset.Prompt, error) { return row, nil }})
 		first, _ := g.Next()
@@ -121,7 +122,7 @@ func TestAMixHasItsSharesEvenInAShortTrial(t *testing.T) {
 }
 
 func TestARampSendsEachSecondItsOwnRate(t *testing.T) {
-	w := record.Workload{Rate: 10, RampTo: 110, Arrival: record.Constant, Duration: record.Duration(10 * time.Second), Shape: shapeOf(1, 1)}
+	w := record.Workload{Rate: 10, RampTo: 110, Arrival: quantity.Constant, Duration: quantity.Duration(10 * time.Second), Shape: shapeOf(1, 1)}
 	var perSecond [10]float64
 	for _, item := range take(New(w, Key{}, record.Calibration{}), 1000) {
 		perSecond[int(item.At.Seconds())]++
@@ -135,7 +136,7 @@ func TestARampSendsEachSecondItsOwnRate(t *testing.T) {
 
 func TestAFileIsSentOnceAtTheRateWhateverItsLength(t *testing.T) {
 	left := 250
-	g := New(record.Workload{Rate: 10, Arrival: record.Constant, Shape: shapeOf(1, 8), Data: &record.Data{OwnOutput: true, Nonce: true}}, Key{}, record.Calibration{})
+	g := New(record.Workload{Rate: 10, Arrival: quantity.Constant, Shape: shapeOf(1, 8), Data: &record.Data{OwnOutput: true, Nonce: true}}, Key{}, record.Calibration{})
 	g.From(Data{Prompt: func() (dataset.Prompt, error) {
 		if left--; left < 0 {
 			return dataset.Prompt{}, io.EOF

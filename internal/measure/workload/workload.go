@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/workload/dataset"
 	"loadcell/internal/measure/workload/session"
 	"loadcell/internal/record"
@@ -322,7 +323,7 @@ func (g *Generator) fromFile(item *Item, random *rand.Rand) bool {
 	item.ownOutput = row.OutputTokens
 	item.Line = row.Line
 	item.OutputTokens = draw(item.shape.OutputTokens, random)
-	if item.Turns = g.drawTurns(random); item.shape.InputTokens == (record.Length{}) {
+	if item.Turns = g.drawTurns(random); item.shape.InputTokens == (quantity.Length{}) {
 		item.Turns = min(item.Turns, 1+len(row.Later))
 	}
 	g.takeOwnOutput(item, row.OutputTokens)
@@ -345,9 +346,9 @@ func (g *Generator) takeOwnOutput(item *Item, tokens int) {
 	}
 }
 
-func draw(length record.Length, random *rand.Rand) int {
+func draw(length quantity.Length, random *rand.Rand) int {
 	if length.Mean > 0 {
-		return int(min(max(math.Round(length.Mean+length.StdDev*random.NormFloat64()), 1), record.MaxTokens))
+		return int(min(max(math.Round(length.Mean+length.StdDev*random.NormFloat64()), 1), quantity.MaxTokens))
 	}
 	return length.Low + random.IntN(length.High-length.Low+1)
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -28,8 +29,8 @@ func TestMain(m *testing.M) {
 
 func openLoop(requests int) record.Workload {
 	return record.Workload{
-		Name: "w", Rate: 100, Arrival: record.Poisson, Requests: requests, Seed: 1,
-		Shape: record.Shape{InputTokens: record.Length{Low: 20, High: 30}, OutputTokens: record.Length{Low: 1, High: 99}},
+		Name: "w", Rate: 100, Arrival: quantity.Poisson, Requests: requests, Seed: 1,
+		Shape: record.Shape{InputTokens: quantity.Length{Low: 20, High: 30}, OutputTokens: quantity.Length{Low: 1, High: 99}},
 	}
 }
 
@@ -97,7 +98,7 @@ func TestScheduleHasExactCountsInsideEachPart(t *testing.T) {
 		w.Arrival.Shape = rapid.SampledFrom([]float64{0, 0.01, 0.5, 1, 1e6, math.Inf(1)}).Draw(t, "shape")
 		warmup := time.Duration(rapid.IntRange(0, 2000).Draw(t, "warm-up")) * time.Millisecond
 		window := time.Duration(rapid.IntRange(1, 5000).Draw(t, "window")) * time.Millisecond
-		w.Warmup, w.Duration = record.Duration(warmup), record.Duration(window)
+		w.Warmup, w.Duration = quantity.Duration(warmup), quantity.Duration(window)
 		want := max(1, int(math.Round(w.Rate*window.Seconds())))
 		if w.Requests > 0 {
 			want, window = w.Requests, seconds(float64(w.Requests)/w.Rate)
@@ -108,7 +109,7 @@ func TestScheduleHasExactCountsInsideEachPart(t *testing.T) {
 			if item.Index != i || item.At < last || item.At >= warmup+window {
 				t.Fatalf("request %d is %+v, after one at %v", i, item, last)
 			}
-			if gap := (item.At - last).Seconds(); w.Arrival == record.Constant && i > 0 && math.Abs(gap-1/w.Rate) > 3e-6 {
+			if gap := (item.At - last).Seconds(); w.Arrival == quantity.Constant && i > 0 && math.Abs(gap-1/w.Rate) > 3e-6 {
 				t.Fatalf("gap %d is %v s", i, gap)
 			}
 			if last = item.At; last < warmup {
@@ -144,7 +145,7 @@ func TestGapsVaryAsTheirShapeSays(t *testing.T) {
 
 func TestLengths(t *testing.T) {
 	w := openLoop(10_000)
-	w.InputTokens, w.OutputTokens = record.Length{Low: 1, High: 12}, record.Length{Mean: 500, StdDev: 50}
+	w.InputTokens, w.OutputTokens = quantity.Length{Low: 1, High: 12}, quantity.Length{Mean: 500, StdDev: 50}
 	var inputs, outputs []float64
 	for _, item := range all(w, Key{}) {
 		if words := len(strings.Fields(item.Prompt)); words != item.InputTokens {
@@ -161,9 +162,9 @@ func TestLengths(t *testing.T) {
 	if r := stat.Correlation(outputs[1:], outputs[:len(outputs)-1], nil); math.Abs(r) > 0.04 {
 		t.Errorf("neighbouring lengths correlate by %v", r)
 	}
-	w.OutputTokens = record.Length{Mean: 1, StdDev: 1e9}
+	w.OutputTokens = quantity.Length{Mean: 1, StdDev: 1e9}
 	for _, item := range all(w, Key{}) {
-		if item.OutputTokens < 1 || item.OutputTokens > record.MaxTokens {
+		if item.OutputTokens < 1 || item.OutputTokens > quantity.MaxTokens {
 			t.Fatalf("a length of %d", item.OutputTokens)
 		}
 	}
@@ -171,7 +172,7 @@ func TestLengths(t *testing.T) {
 
 func TestCalibrationSetsTheWords(t *testing.T) {
 	for tokens, want := range map[int]int{512: 251, 13: 2, 3: 1} {
-		w := record.Workload{Concurrency: 1, Shape: record.Shape{InputTokens: record.FixedLength(tokens), OutputTokens: record.FixedLength(1)}}
+		w := record.Workload{Concurrency: 1, Shape: record.Shape{InputTokens: quantity.FixedLength(tokens), OutputTokens: quantity.FixedLength(1)}}
 		item, more := New(w, Key{}, record.Calibration{PerWord: 2, Overhead: 10}).Next()
 		if words := len(strings.Fields(item.Prompt)); !more || words != want || item.InputTokens != tokens {
 			t.Errorf("%d tokens gave %d words, want %d", tokens, words, want)

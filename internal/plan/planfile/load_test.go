@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -87,10 +88,10 @@ func equal[T any](t *testing.T, got, want T) {
 
 func TestDefaults(t *testing.T) {
 	plan, dir := mustLoad(t, "\uFEFF"+one)
-	equal(t, plan.Variants, []record.Variant{{Name: "a", URL: "localhost:8000", API: "chat", ReadyTimeout: record.Duration(5 * time.Minute)}})
+	equal(t, plan.Variants, []record.Variant{{Name: "a", URL: "localhost:8000", API: "chat", ReadyTimeout: quantity.Duration(5 * time.Minute)}})
 	equal(t, fmt.Sprint(len(plan.Workloads), plan.Workloads[0].Name, plan.Workloads[0].Warmup), "1default5s")
 	plan.Variants, plan.Workloads = nil, nil
-	equal(t, plan, record.Plan{Command: "run", Here: dir, Rounds: 10, Baseline: "a", SameWithin: 0.03, Threshold: 0.1, SampleEvery: record.Duration(100 * time.Millisecond)})
+	equal(t, plan, record.Plan{Command: "run", Here: dir, Rounds: 10, Baseline: "a", SameWithin: 0.03, Threshold: 0.1, SampleEvery: quantity.Duration(100 * time.Millisecond)})
 }
 
 func TestTwoBuilds(t *testing.T) {

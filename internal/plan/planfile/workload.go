@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/kit/textfile"
 	"loadcell/internal/measure/scenario"
@@ -134,10 +135,10 @@ func importKey(experiment *record.Plan) key {
 }
 
 const (
-	defaultCallTimeout = record.Duration(time.Minute)
+	defaultCallTimeout = quantity.Duration(time.Minute)
 	// With keep_running, variants take turns sample by sample. Otherwise each start serves defaultSamples.
 	defaultSamples      = 10
-	scenarioSampleEvery = record.Duration(5 * time.Millisecond)
+	scenarioSampleEvery = quantity.Duration(5 * time.Millisecond)
 )
 
 // draftScenario reads a workload whose Params, until expandCases, hold all its cases.

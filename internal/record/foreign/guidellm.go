@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -113,9 +114,9 @@ func (b *guideBenchmark) load() record.Workload {
 	case "throughput":
 		return record.Workload{Concurrency: max(wholeOf(strategy.Cap).Value, 0)}
 	case "constant":
-		return record.Workload{Rate: strategy.Rate.Value, Arrival: record.Constant}
+		return record.Workload{Rate: strategy.Rate.Value, Arrival: quantity.Constant}
 	case "poisson":
-		return record.Workload{Rate: strategy.Rate.Value, Arrival: record.Poisson}
+		return record.Workload{Rate: strategy.Rate.Value, Arrival: quantity.Poisson}
 	}
 	return record.Workload{}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/secret"
 )
@@ -47,7 +48,7 @@ func (v *vllmResult) origin(t *ImportedTrial) origin {
 	if v.tool() == sglangTool {
 		o.Settings["backend"] = string(v.Backend)
 	}
-	if t.Load.Arrival.Shape != 0 && t.Load.Arrival != record.Poisson {
+	if t.Load.Arrival.Shape != 0 && t.Load.Arrival != quantity.Poisson {
 		o.Settings["burstiness"] = fmt.Sprint(t.Load.Arrival.Shape)
 	}
 	// Python's Infinity has become null. A file without the key does not say.
@@ -229,7 +230,7 @@ func loadName(w record.Workload) string {
 	if w.Rate > 0 {
 		parts = append(parts, fmt.Sprintf("rate-%g", w.Rate))
 	}
-	if w.Arrival.Shape != 0 && w.Arrival != record.Poisson {
+	if w.Arrival.Shape != 0 && w.Arrival != quantity.Poisson {
 		parts = append(parts, fmt.Sprintf("burstiness-%g", w.Arrival.Shape))
 	}
 	if w.Concurrency > 0 {

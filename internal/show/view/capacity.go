@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/show/chart"
 	"loadcell/internal/show/describe"
@@ -132,7 +133,7 @@ func (r *Report) addSwitching() {
 		meaning = "so it cannot gain %s: one configuration is enough"
 	}
 	out.Fieldf(sheet.Everywhere, "Switching", "%s: switching by workload gains at most %.1f%% over %s alone at equal shares, and at most %.1f%% at the worst mix (%s), "+meaning,
-		s.Verdict, s.Equal.Gap*100, s.Equal.BestStatic, s.Worst.Gap*100, strings.Join(shares, ", "), record.Share(s.Threshold))
+		s.Verdict, s.Equal.Gap*100, s.Equal.BestStatic, s.Worst.Gap*100, strings.Join(shares, ", "), quantity.Share(s.Threshold))
 	var charts sheet.Block
 	swept := grid.Workloads[:1]
 	if len(grid.Workloads) > 2 {
@@ -142,7 +143,7 @@ func (r *Report) addSwitching() {
 	for _, name := range swept {
 		c := chart.Chart{
 			Title: "Most that switching could gain", Unit: "%", XUnit: escape.Plain("% of the time under " + name),
-			Limits: []chart.Rule{{Label: "claimed " + record.Share(s.Threshold).String(), At: s.Threshold * 100}},
+			Limits: []chart.Rule{{Label: "claimed " + quantity.Share(s.Threshold).String(), At: s.Threshold * 100}},
 			Marks:  []chart.Rule{{Label: "worst mix", At: s.Worst.Weights[name] * 100}},
 		}
 		c.Add("gain", chart.Plain, chart.Colour(0), searches.GapAgainstShare(grid, s.Worst, name))

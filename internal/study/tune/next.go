@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/optimum"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/tuning"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/bouts"
 	"loadcell/internal/record/logprobs"
@@ -165,13 +166,13 @@ func (c costs) reserve(plan *record.Plan) float64 {
 // shortened returns the workload of a start: a third as long, unless that would be too little to go by.
 // Conversations, sessions and traces are left whole, since their load changes as they go on.
 func shortened(w record.Workload) record.Workload {
-	const divisor, shortest, fewest, turnovers = 3, record.Duration(5 * time.Second), 20, 4
+	const divisor, shortest, fewest, turnovers = 3, quantity.Duration(5 * time.Second), 20, 4
 	if w.Kind != record.KindRequests || w.HasConversations() || w.IsTrace() || w.RampTo > 0 {
 		return w
 	}
 	least := shortest
 	if w.Rate > 0 {
-		least = max(least, record.Duration(fewest/w.Rate*float64(time.Second)))
+		least = max(least, quantity.Duration(fewest/w.Rate*float64(time.Second)))
 	}
 	w.Duration = min(w.Duration, max(w.Duration/divisor, least))
 	w.Requests = min(w.Requests, max(w.Requests/divisor, fewest, turnovers*w.Concurrency))

@@ -14,6 +14,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/tuning"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/plan/planfile"
 	"loadcell/internal/record"
 	"loadcell/internal/record/bouts"
@@ -229,7 +230,7 @@ func TestABudgetLeavesTheFinalItsTime(t *testing.T) {
 
 func TestAStartIsShorterThanARound(t *testing.T) {
 	t.Parallel()
-	seconds := func(n time.Duration) record.Duration { return record.Duration(n * time.Second) }
+	seconds := func(n time.Duration) quantity.Duration { return quantity.Duration(n * time.Second) }
 	for _, c := range []struct{ full, short record.Workload }{
 		{record.Workload{Duration: seconds(60)}, record.Workload{Duration: seconds(20)}},
 		{record.Workload{Duration: seconds(2)}, record.Workload{Duration: seconds(2)}},

@@ -10,6 +10,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -40,8 +41,8 @@ func (e Engine) OutputAt(speed float64) float64 {
 // Plan returns a sweep of some variants, of which the first is the baseline.
 func Plan(sweep record.Sweep, variants ...record.Variant) *record.Plan {
 	sweep.Precision = cmp.Or(sweep.Precision, 0.05)
-	sweep.Budget = cmp.Or(sweep.Budget, record.Duration(100*time.Hour))
-	w := record.Workload{Name: "w", Sweep: &sweep, Duration: record.Duration(12 * time.Second), Warmup: record.Duration(2 * time.Second)}
+	sweep.Budget = cmp.Or(sweep.Budget, quantity.Duration(100*time.Hour))
+	w := record.Workload{Name: "w", Sweep: &sweep, Duration: quantity.Duration(12 * time.Second), Warmup: quantity.Duration(2 * time.Second)}
 	return &record.Plan{Command: "sweep", Rounds: 10, Baseline: variants[0].Name, Variants: variants, Workloads: []record.Workload{w}}
 }
 

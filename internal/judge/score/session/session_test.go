@@ -6,6 +6,7 @@ import (
 
 	"loadcell/internal/judge/score/flow"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -46,7 +47,7 @@ func TestWhatAPromptRepeats(t *testing.T) {
 
 // steady has ten users who each had a reply every second since time 0, in conversations of 8 turns.
 func steady(startS, endS float64, change func(user int, p *flow.Passage) (keep bool)) Trial {
-	w := record.Workload{Turns: record.FixedLength(8), Search: &record.Search{Users: true, MinRequests: 60}}
+	w := record.Workload{Turns: quantity.FixedLength(8), Search: &record.Search{Users: true, MinRequests: 60}}
 	t := Trial{Trial: &verdict.Trial{Record: &record.Trial{Concurrency: 10}}, Terms: verdict.Terms{Workload: w}, StartS: startS, EndS: endS}
 	t.TurnsPlanned, t.TurnsSent = 8, 8
 	for at := 0.0; at < endS; at++ {

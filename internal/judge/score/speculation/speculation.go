@@ -10,6 +10,7 @@ import (
 
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -95,7 +96,7 @@ func unlikeRealTraffic(trial *record.Trial, terms verdict.Terms, laps float64) (
 	w := terms.Workload
 	var all []string
 	// A file of prompts has lengths only for the turns that are made up.
-	if w.Text == nil && (w.Data == nil || w.InputTokens != (record.Length{})) {
+	if w.Text == nil && (w.Data == nil || w.InputTokens != (quantity.Length{})) {
 		all = append(all, "made-up words")
 	}
 	if laps > staleLaps {

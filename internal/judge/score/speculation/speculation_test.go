@@ -6,6 +6,7 @@ import (
 
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -36,7 +37,7 @@ func TestRepliesArePooledAndComeBeforeTheEnginesCounters(t *testing.T) {
 
 func TestDoubtsNameWhatIsUnlikeRealTraffic(t *testing.T) {
 	text, file := record.Workload{Text: &record.Text{Path: "a.txt"}}, record.Workload{Data: &record.Data{}}
-	trace := record.Workload{Data: &record.Data{TraceRows: 1}, Shape: record.Shape{InputTokens: record.FixedLength(9)}}
+	trace := record.Workload{Data: &record.Data{TraceRows: 1}, Shape: record.Shape{InputTokens: quantity.FixedLength(9)}}
 	drafts, chunks := reply(13, 8, 4), reply(4, 0, 0)
 	pictured := reply(13, 8, 4)
 	pictured.ImageTokens = record.Some(80)

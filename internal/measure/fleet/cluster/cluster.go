@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
-	"loadcell/internal/record"
 )
 
 // Job is one command of loadcell's, run once for each shard.
@@ -125,13 +125,13 @@ func (s *Settings) Scheduler(name string) (scheduler Scheduler, err error) {
 }
 
 // delay is --start-in, or 0 if that was not given.
-type delay record.Duration
+type delay quantity.Duration
 
 func (d *delay) UnmarshalText(text []byte) error {
-	if (*record.Duration)(d).UnmarshalText(text) != nil || time.Duration(*d) < time.Second || time.Duration(*d) > 24*time.Hour {
+	if (*quantity.Duration)(d).UnmarshalText(text) != nil || time.Duration(*d) < time.Second || time.Duration(*d) > 24*time.Hour {
 		return errors.New("want a duration from 1s to 24h")
 	}
 	return nil
 }
 
-func (d delay) String() string { return record.Duration(d).String() }
+func (d delay) String() string { return quantity.Duration(d).String() }

@@ -14,8 +14,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/table"
-	"loadcell/internal/record"
 )
 
 func init() { register(format{open: (*File).openCSV}, ".csv", ".tsv") }
@@ -216,7 +216,7 @@ func (h header) rowsBelow(src *source, passed *tally) func() (table.Row, error) 
 
 // tokens reads a cell that must hold a length.
 func (h header) tokens(row table.Row, column int) (int, error) {
-	if count, err := strconv.Atoi(row.Cell(column)); err == nil && count >= 0 && count <= record.MaxTokens {
+	if count, err := strconv.Atoi(row.Cell(column)); err == nil && count >= 0 && count <= quantity.MaxTokens {
 		return count, nil
 	}
 	name := fmt.Sprintf("%.40q", h.Cell(column))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"loadcell/internal/record"
+	"loadcell/internal/kit/quantity"
 )
 
 var (
@@ -51,7 +51,7 @@ func (r *promptRow) readShareGPT(raw json.RawMessage, name string, row object) e
 		case len(human) == 0:
 			remarks = addOnce(remarks, opensWithReply)
 		case text != nil && human[len(human)-1].OutputTokens == 0:
-			human[len(human)-1].OutputTokens = min((len(*text)+BytesPerToken-1)/BytesPerToken, record.MaxTokens)
+			human[len(human)-1].OutputTokens = min((len(*text)+BytesPerToken-1)/BytesPerToken, quantity.MaxTokens)
 			r.passed.use(PartReplies)
 		}
 	}

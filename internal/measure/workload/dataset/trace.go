@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"loadcell/internal/record"
+	"loadcell/internal/kit/quantity"
 )
 
 // noLength is the output of a row that does not say.
@@ -84,8 +84,8 @@ func (f *File) setTrace(s *schedule) {
 }
 
 func tokenCount(value float64, name string) (int, error) {
-	if value < 0 || value > record.MaxTokens || value != math.Trunc(value) {
-		return 0, fmt.Errorf("%s must be a whole number of tokens from 0 to %d, not %s", name, record.MaxTokens, strconv.FormatFloat(value, 'g', 15, 64))
+	if value < 0 || value > quantity.MaxTokens || value != math.Trunc(value) {
+		return 0, fmt.Errorf("%s must be a whole number of tokens from 0 to %d, not %s", name, quantity.MaxTokens, strconv.FormatFloat(value, 'g', 15, 64))
 	}
 	return int(value), nil
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"loadcell/internal/record"
+	"loadcell/internal/kit/quantity"
 )
 
 // jpegFormat puts a restart marker between bands, after which a decoder needs nothing that came before.
@@ -22,7 +22,7 @@ const (
 	restartInterval, firstRestart         = 0xdd, 0xd0
 )
 
-func newJPEG(size record.ImageSize) jpegFormat {
+func newJPEG(size quantity.ImageSize) jpegFormat {
 	file := encodeJPEG(image.NewRGBA(image.Rect(0, 0, size.Width, bandRows)))
 	frame, _ := segment(file, startOfFrame)
 	binary.BigEndian.PutUint16(file[frame+5:], uint16(size.Height))
@@ -64,7 +64,7 @@ func (f jpegFormat) join(bands []band) [][]byte {
 }
 
 // pngFormat has a chunk for each band, whose deflate blocks refer to nothing outside it.
-type pngFormat struct{ size record.ImageSize }
+type pngFormat struct{ size quantity.ImageSize }
 
 func chunk(kind string, data []byte) []byte {
 	whole := slices.Concat(binary.BigEndian.AppendUint32(nil, uint32(len(data))), []byte(kind), data)

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -37,7 +38,7 @@ type band struct {
 // Painter makes images of one size and format. It may be used from any goroutine.
 type Painter struct {
 	mediaType string
-	size      record.ImageSize
+	size      quantity.ImageSize
 	format    format
 	stock     []band
 	// last ends an image whose height is not a whole number of bands.
@@ -53,7 +54,7 @@ func For(images record.Images) *Painter {
 	return painter.(func() *Painter)()
 }
 
-func newPainter(size record.ImageSize, name string) *Painter {
+func newPainter(size quantity.ImageSize, name string) *Painter {
 	p := &Painter{mediaType: "image/" + name, size: size, format: pngFormat{size}}
 	if name == "jpeg" {
 		p.format = newJPEG(size)

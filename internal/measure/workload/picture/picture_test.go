@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -18,7 +19,7 @@ func pixelsOf(t *testing.T, file File, want record.Images) []byte {
 	if err != nil {
 		t.Fatalf("%s: %v", want.DescribeImages(), err)
 	}
-	if size := decoded.Bounds().Size(); "image/"+format != file.MediaType || format != want.ImageFormat || (record.ImageSize{Width: size.X, Height: size.Y}) != want.ImageSize {
+	if size := decoded.Bounds().Size(); "image/"+format != file.MediaType || format != want.ImageFormat || (quantity.ImageSize{Width: size.X, Height: size.Y}) != want.ImageSize {
 		t.Fatalf("%s: got a %s of %v", want.DescribeImages(), format, size)
 	}
 	pixels := image.NewRGBA(decoded.Bounds())
@@ -28,7 +29,7 @@ func pixelsOf(t *testing.T, file File, want record.Images) []byte {
 
 func TestImagesDecodeAndAllDifferInTheirPixels(t *testing.T) {
 	for _, format := range []string{"png", "jpeg"} {
-		for size, count := range map[record.ImageSize]uint64{{Width: 16, Height: 16}: 500, {Width: 17, Height: 31}: 20, {Width: 333, Height: 250}: 3, {Width: 16, Height: 8192}: 2} {
+		for size, count := range map[quantity.ImageSize]uint64{{Width: 16, Height: 16}: 500, {Width: 17, Height: 31}: 20, {Width: 333, Height: 250}: 3, {Width: 16, Height: 8192}: 2} {
 			images := record.Images{ImageSize: size, ImageFormat: format}
 			seen := map[[32]byte]bool{}
 			for number := range count {
@@ -48,7 +49,7 @@ func TestImagesDecodeAndAllDifferInTheirPixels(t *testing.T) {
 
 func BenchmarkImage(b *testing.B) {
 	for _, format := range []string{"png", "jpeg"} {
-		painter := For(record.Images{ImageSize: record.ImageSize{Width: 1024, Height: 1024}, ImageFormat: format})
+		painter := For(record.Images{ImageSize: quantity.ImageSize{Width: 1024, Height: 1024}, ImageFormat: format})
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
 				painter.Image(1, 1)

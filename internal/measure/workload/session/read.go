@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -213,8 +214,8 @@ func seconds(d *jx.Decoder, key string) (record.Number, error) {
 func tokens(d *jx.Decoder, key string) (record.Number, error) {
 	text := word(d)
 	value, err := strconv.ParseFloat(text, 64)
-	if err != nil || value < 0 || value > record.MaxTokens || value != math.Trunc(value) {
-		return record.Number{}, fmt.Errorf("%q must be a whole number of tokens from 0 to %d, not %.40q", key, record.MaxTokens, text)
+	if err != nil || value < 0 || value > quantity.MaxTokens || value != math.Trunc(value) {
+		return record.Number{}, fmt.Errorf("%q must be a whole number of tokens from 0 to %d, not %.40q", key, quantity.MaxTokens, text)
 	}
 	return record.Some(value), nil
 }
