@@ -3,18 +3,14 @@ package sim
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-	"sync"
 	"time"
-)
 
-// maxGates bounds the replies that a provider keeps at once.
-const maxGates = 100_000
+	"loadcell/internal/sim/gated"
+)
 
 // Provider is an OpenAI chat upstream that says what it is told to, when it is
 // told to. A request whose prompt has the key of a Gate gets that gate's reply;
@@ -22,56 +18,14 @@ const maxGates = 100_000
 type Provider struct {
 	Server
 
-	mu    sync.Mutex
-	gates map[string]*Gate
+	gated.Replies
 }
 
 // StartProvider serves a provider on addr; "127.0.0.1:0" picks a free port. It
 // takes connections once StartProvider returns, and the caller must Close it.
 func StartProvider(addr string) (*Provider, error) {
-	p := &Provider{gates: map[string]*Gate{}}
+	p := &Provider{}
 	return p, p.listen(addr, p.routes())
-}
-
-// Hold prepares a reply for the first request whose prompt contains key. An
-// empty key stands for a random one. The caller must Drop the gate.
-func (p *Provider) Hold(key string) (*Gate, error) {
-	key = cmp.Or(key, rand.Text())
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.gates[key] != nil {
-		return nil, fmt.Errorf("the key %q is in use; drop its reply or choose another", key)
-	}
-	if len(p.gates) >= maxGates {
-		return nil, fmt.Errorf("the provider keeps at most %d replies; drop those that are over", maxGates)
-	}
-	g := &Gate{Key: key, provider: p, changed: make(chan struct{})}
-	p.gates[key] = g
-	return g, nil
-}
-
-// claim returns the gate that a conversation asks for, or nil. The newest message
-// counts first, as older ones repeat the keys of earlier turns; then the longest
-// key, so that turn-1 does not answer for turn-10.
-func (p *Provider) claim(messages []message) *Gate {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, m := range slices.Backward(messages) {
-		var best *Gate
-		for key, g := range p.gates {
-			if strings.Contains(m.text(), key) && (best == nil || g.outranks(best)) {
-				best = g
-			}
-		}
-		if best != nil && best.connect() {
-			return best
-		}
-	}
-	return nil
-}
-
-func (g *Gate) outranks(other *Gate) bool {
-	return cmp.Or(cmp.Compare(len(other.Key), len(g.Key)), cmp.Compare(g.Key, other.Key)) < 0
 }
 
 func (p *Provider) routes() http.Handler {
@@ -84,10 +38,10 @@ func (p *Provider) routes() http.Handler {
 	mux.Handle("POST /v1/chat/completions", handler(p.serveChat))
 	mux.Handle("PUT /replies/{key}", handler(p.serveHold))
 	mux.Handle("POST /replies/{key}/chunks", handler(p.serveChunks))
-	mux.Handle("GET /replies/{key}", p.control(func(*Gate, *http.Request) error { return nil }))
-	mux.Handle("POST /replies/{key}/wait", p.control(func(g *Gate, r *http.Request) error { return g.Wait(r.Context()) }))
-	mux.Handle("POST /replies/{key}/release", p.control(func(g *Gate, _ *http.Request) error { g.Release(); return nil }))
-	mux.Handle("DELETE /replies/{key}", p.control(func(g *Gate, _ *http.Request) error { g.Drop(); return nil }))
+	mux.Handle("GET /replies/{key}", p.control(func(*gated.Gate, *http.Request) error { return nil }))
+	mux.Handle("POST /replies/{key}/wait", p.control(func(g *gated.Gate, r *http.Request) error { return g.Wait(r.Context()) }))
+	mux.Handle("POST /replies/{key}/release", p.control(func(g *gated.Gate, _ *http.Request) error { g.Release(); return nil }))
+	mux.Handle("DELETE /replies/{key}", p.control(func(g *gated.Gate, _ *http.Request) error { g.Drop(); return nil }))
 	return mux
 }
 
@@ -104,19 +58,17 @@ func (p *Provider) serveHold(w http.ResponseWriter, r *http.Request) *refusal {
 }
 
 func (p *Provider) serveChunks(w http.ResponseWriter, r *http.Request) *refusal {
-	var chunks []Chunk
+	var chunks []gated.Chunk
 	if no := readBody(w, r, &chunks, true); no != nil {
 		return no
 	}
-	return p.control(func(g *Gate, _ *http.Request) error { return g.Send(chunks...) })(w, r)
+	return p.control(func(g *gated.Gate, _ *http.Request) error { return g.Send(chunks...) })(w, r)
 }
 
 // control acts on the gate that the path names, and answers with its state.
-func (p *Provider) control(act func(*Gate, *http.Request) error) handler {
+func (p *Provider) control(act func(*gated.Gate, *http.Request) error) handler {
 	return func(w http.ResponseWriter, r *http.Request) *refusal {
-		p.mu.Lock()
-		g := p.gates[r.PathValue("key")]
-		p.mu.Unlock()
+		g := p.Find(r.PathValue("key"))
 		if g == nil {
 			return refuse(http.StatusNotFound, "no reply has that key; create it with PUT /replies/KEY.")
 		}
@@ -149,24 +101,28 @@ func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request) *refusal {
 	if len(req.Messages) == 0 {
 		return refuse(http.StatusBadRequest, "`messages` must hold at least one message.")
 	}
-	g := p.claim(req.Messages)
+	var texts []string
+	for _, m := range req.Messages {
+		texts = append(texts, m.text())
+	}
+	g := p.Claim(texts)
 	if g == nil {
-		g = &Gate{pending: []Chunk{{Text: unscriptedText}}, state: GateState{Released: true}, changed: make(chan struct{})}
+		g = gated.Released(unscriptedText)
 	}
 	now := time.Now()
 	head := envelope{ID: fmt.Sprintf("chatcmpl-%x", now.UnixNano()), Created: now.Unix(), Model: cmp.Or(req.Model, providerModel)}
-	send := g.sendWhole
+	send := sendGatedWhole
 	if req.Stream {
-		send = g.stream
+		send = streamGated
 	}
-	if err := send(r.Context(), w, head); err != nil {
-		g.cut()
+	if err := send(r.Context(), w, head, g); err != nil {
+		g.Cut()
 		panic(http.ErrAbortHandler) // a clean end would pass for a finished reply
 	}
 	return nil
 }
 
-func (g *Gate) stream(ctx context.Context, w http.ResponseWriter, head envelope) error {
+func streamGated(ctx context.Context, w http.ResponseWriter, head envelope, g *gated.Gate) error {
 	head.Object = "chat.completion.chunk"
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-cache")
@@ -178,7 +134,7 @@ func (g *Gate) stream(ctx context.Context, w http.ResponseWriter, head envelope)
 	if err := http.NewResponseController(w).Flush(); err != nil {
 		return err
 	}
-	return g.drain(ctx, func(chunks []Chunk, last bool) error {
+	return g.Drain(ctx, func(chunks []gated.Chunk, last bool) error {
 		for _, c := range chunks {
 			event(gatedText{Content: c.Text, Reasoning: c.Reasoning}, nil)
 		}
@@ -190,11 +146,11 @@ func (g *Gate) stream(ctx context.Context, w http.ResponseWriter, head envelope)
 	})
 }
 
-// sendWhole gathers the chunks for a request that does not stream, and answers on release.
-func (g *Gate) sendWhole(ctx context.Context, w http.ResponseWriter, head envelope) error {
+// sendGatedWhole gathers the chunks for a request that does not stream, and answers on release.
+func sendGatedWhole(ctx context.Context, w http.ResponseWriter, head envelope, g *gated.Gate) error {
 	head.Object = "chat.completion"
 	var text, reasoning strings.Builder
-	return g.drain(ctx, func(chunks []Chunk, last bool) error {
+	return g.Drain(ctx, func(chunks []gated.Chunk, last bool) error {
 		for _, c := range chunks {
 			text.WriteString(c.Text)
 			reasoning.WriteString(c.Reasoning)

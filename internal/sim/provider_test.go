@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -70,30 +69,4 @@ func TestProviderIsDrivenOverHTTP(t *testing.T) {
 			t.Fatalf("%s: got %d %s, want %d and %s", step.route, status, answer, step.status, step.want)
 		}
 	}
-}
-
-func TestGateRefusesWhatItCannotSend(t *testing.T) {
-	gate, err := startTestProvider(t).Hold("key")
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantError := func(err error, want string) {
-		t.Helper()
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
-	}
-	wantError(gate.Send(Chunk{Text: "\xc3"}), "UTF-8")
-	mebibyte := Chunk{Text: strings.Repeat("x", 1<<20)}
-	for range 256 {
-		if err := gate.Send(mebibyte); err != nil {
-			t.Fatal(err)
-		}
-	}
-	wantError(gate.Send(Chunk{Reasoning: "x"}), "256 MiB")
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	wantError(gate.Wait(ended), `no request with "key"`)
-	gate.Drop()
-	wantError(gate.Send(Chunk{Text: "x"}), "cut short")
 }

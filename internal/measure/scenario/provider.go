@@ -6,9 +6,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"go.starlark.net/starlark"
+	"loadcell/internal/sim/gated"
 
-	"loadcell/internal/sim"
+	"go.starlark.net/starlark"
 )
 
 var errNoProvider = errors.New("this experiment has no provider; put {provider} in the variant's serve command")
@@ -53,7 +53,7 @@ func timedAction(name string, act func()) attribute {
 	})
 }
 
-func sendText(gate *sim.Gate, c *call, args arguments) (starlark.Value, error) {
+func sendText(gate *gated.Gate, c *call, args arguments) (starlark.Value, error) {
 	var text, reasoning string
 	var size int
 	if err := args.unpack("text?", &text, "reasoning?", &reasoning, "chunk_bytes?", &size); err != nil {
@@ -62,12 +62,12 @@ func sendText(gate *sim.Gate, c *call, args arguments) (starlark.Value, error) {
 	if size < 0 {
 		return nil, fmt.Errorf("chunk_bytes is %d; give a positive size, or leave it out for one chunk", size)
 	}
-	var chunks []sim.Chunk
+	var chunks []gated.Chunk
 	for _, piece := range split(reasoning, size) {
-		chunks = append(chunks, sim.Chunk{Reasoning: piece})
+		chunks = append(chunks, gated.Chunk{Reasoning: piece})
 	}
 	for _, piece := range split(text, size) {
-		chunks = append(chunks, sim.Chunk{Text: piece})
+		chunks = append(chunks, gated.Chunk{Text: piece})
 	}
 	return c.clock(time.Now()), gate.Send(chunks...)
 }

@@ -1,4 +1,5 @@
-package sim
+// Package gated keeps scripted replies, each of which says what it is told to, when it is told to.
+package gated
 
 import (
 	"context"
@@ -17,8 +18,8 @@ type Chunk struct {
 	Reasoning string `json:"reasoning,omitempty"`
 }
 
-// GateState says how far a gated reply has come.
-type GateState struct {
+// State says how far a gated reply has come.
+type State struct {
 	// Connected says that a request has taken the reply.
 	Connected bool `json:"connected"`
 	// Queued counts the chunks given so far, and Sent those written to the request.
@@ -36,14 +37,19 @@ type Gate struct {
 	// Key is what the request's prompt must contain.
 	Key string
 
-	provider *Provider
+	replies *Replies
 
 	mu      sync.Mutex
-	state   GateState
+	state   State
 	pending []Chunk
 	bytes   int
 	// changed is closed and replaced whenever the fields above change.
 	changed chan struct{}
+}
+
+// Released returns a reply of one text, which waits for nothing.
+func Released(text string) *Gate {
+	return &Gate{pending: []Chunk{{Text: text}}, state: State{Released: true}, changed: make(chan struct{})}
 }
 
 var errCut = errors.New("the reply was cut short: its request left, or it was dropped")
@@ -76,20 +82,20 @@ func (g *Gate) Send(chunks ...Chunk) error {
 }
 
 // Release lets the reply finish, after the chunks that are queued.
-func (g *Gate) Release() { g.update(func(s *GateState) { s.Released = true }) }
+func (g *Gate) Release() { g.update(func(s *State) { s.Released = true }) }
 
 // Drop frees the key. An unfinished reply loses its connection.
 func (g *Gate) Drop() {
-	g.cut()
-	g.provider.mu.Lock()
-	defer g.provider.mu.Unlock()
-	if g.provider.gates[g.Key] == g {
-		delete(g.provider.gates, g.Key)
+	g.Cut()
+	g.replies.mu.Lock()
+	defer g.replies.mu.Unlock()
+	if g.replies.gates[g.Key] == g {
+		delete(g.replies.gates, g.Key)
 	}
 }
 
 // State returns how far the reply has come.
-func (g *Gate) State() GateState {
+func (g *Gate) State() State {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.state
@@ -119,8 +125,8 @@ func (g *Gate) Wait(ctx context.Context) error {
 	}
 }
 
-// drain hands write what there is, as it comes: chunks, the end of the reply, or both. It returns after the end.
-func (g *Gate) drain(ctx context.Context, write func(chunks []Chunk, last bool) error) error {
+// Drain hands write what there is, as it comes: chunks, the end of the reply, or both. It returns after the end.
+func (g *Gate) Drain(ctx context.Context, write func(chunks []Chunk, last bool) error) error {
 	for {
 		g.mu.Lock()
 		s, changed, chunks := g.state, g.changed, g.pending
@@ -135,7 +141,7 @@ func (g *Gate) drain(ctx context.Context, write func(chunks []Chunk, last bool) 
 			if err := write(chunks, s.Released); err != nil {
 				return err
 			}
-			g.update(func(now *GateState) {
+			g.update(func(now *State) {
 				now.Sent += len(chunks)
 				now.Finished = s.Released
 			})
@@ -151,13 +157,14 @@ func (g *Gate) drain(ctx context.Context, write func(chunks []Chunk, last bool) 
 
 // connect reports whether the caller is the first to ask for the reply.
 func (g *Gate) connect() (first bool) {
-	g.update(func(s *GateState) { first, s.Connected = !s.Connected, true })
+	g.update(func(s *State) { first, s.Connected = !s.Connected, true })
 	return first
 }
 
-func (g *Gate) cut() { g.update(func(s *GateState) { s.Cut = !s.Finished }) }
+// Cut ends a reply that has not finished.
+func (g *Gate) Cut() { g.update(func(s *State) { s.Cut = !s.Finished }) }
 
-func (g *Gate) update(change func(*GateState)) {
+func (g *Gate) update(change func(*State)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	change(&g.state)
