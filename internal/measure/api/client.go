@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"loadcell/internal/measure/api/errortext"
 	"loadcell/internal/measure/api/gateway"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
@@ -134,7 +135,7 @@ func (c *Client) Command(ctx context.Context, path string) error {
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, wire.KeptBodyBytes)) // the status says enough
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("%w: %s", StatusError(response.StatusCode), cmp.Or(c.Endpoint.tidy(errorMessage(body)), http.StatusText(response.StatusCode)))
+		return fmt.Errorf("%w: %s", StatusError(response.StatusCode), cmp.Or(c.Endpoint.tidy(errortext.Of(body)), http.StatusText(response.StatusCode)))
 	}
 	return nil
 }

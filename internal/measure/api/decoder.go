@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"loadcell/internal/measure/api/errortext"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
 )
@@ -48,7 +49,7 @@ func (s *decoder) Event(data []byte, isError bool) {
 	}
 	opens := s.NoteEvent()
 	if isError {
-		s.Fail(record.ErrServerError, cmp.Or(streamErrorMessage(data), noMessage))
+		s.Fail(record.ErrServerError, cmp.Or(errortext.InStream(data), noMessage))
 		return
 	}
 	if string(data) == "[DONE]" {
@@ -125,7 +126,7 @@ func (s *decoder) note(ev *event) {
 		r.Usage.Cached = s.input.read
 	}
 	// A gateway may add its own "stop" after the engine's bad ending.
-	if ev.finish != "" && failureOf(r.FinishReason) == "" {
+	if ev.finish != "" && errortext.KindOfEnding(r.FinishReason) == "" {
 		r.FinishReason = ev.finish
 		r.Finished = cmp.Or(r.Finished, s.Now())
 	}
@@ -154,7 +155,7 @@ func (s *decoder) Conclude(kept []byte) {
 	}
 }
 
-func (*decoder) Explain(body []byte) string { return errorMessage(body) }
+func (*decoder) Explain(body []byte) string { return errortext.Of(body) }
 
 // repeat recognises an event that differs from the last one parsed in nothing
 // but its text, as nearly all of a stream's do. Comparing bytes is far cheaper
@@ -202,38 +203,13 @@ func (r *repeat) match(data []byte) []byte {
 	return data[r.textAt:end]
 }
 
-// badEndings are parts of the finish reasons of replies that the server did not bring to their end.
-// The first that matches decides, so ERROR_TOXIC is a filter's.
-var badEndings = []struct {
-	kind  record.ErrorKind
-	parts []string
-}{
-	{record.ErrServerError, []string{"malformed", "unexpected"}},
-	{record.ErrRefused, []string{"refus"}},
-	{record.ErrFiltered, []string{"filter", "guardrail", "safety", "recitation", "prohibited", "blocklist", "blocked", "sensitive", "toxic", "spii", "moderat"}},
-	{record.ErrServerError, []string{"abort", "cancel", "error", "fail", "timeout", "insufficient", "overload"}},
-}
-
-// failureOf returns what a finish reason makes of a reply, which is empty for a success.
-func failureOf(reason string) record.ErrorKind {
-	reason = strings.ToLower(reason)
-	for _, ending := range badEndings {
-		for _, part := range ending.parts {
-			if strings.Contains(reason, part) {
-				return ending.kind
-			}
-		}
-	}
-	return ""
-}
-
 // conclude ends a reply whose stream ended in order, which does not make it a success.
 func (s *decoder) conclude() {
 	if s.Ended() {
 		return
 	}
 	s.Orderly = true
-	kind := failureOf(s.Reply.FinishReason)
+	kind := errortext.KindOfEnding(s.Reply.FinishReason)
 	said := strings.TrimSpace(string(s.refusal))
 	switch {
 	case kind == "" && said == "":

@@ -2,17 +2,13 @@ package api
 
 import (
 	"bytes"
-	"cmp"
-	"regexp"
-	"slices"
-	"strings"
 
 	"github.com/go-faster/jx"
 
 	"loadcell/internal/measure/api/batch"
+	"loadcell/internal/measure/api/errortext"
 	"loadcell/internal/measure/api/walk"
 	"loadcell/internal/measure/wire"
-	"loadcell/internal/record/failure"
 )
 
 // event is what one event of a stream said, in any API's terms.
@@ -102,72 +98,12 @@ func (ev *event) readFailure(d *jx.Decoder) error {
 	switch raw.String() {
 	case "null", "false", `""`, "{}":
 	default:
-		ev.failure = streamErrorMessage(raw)
+		ev.failure = errortext.InStream(raw)
 	}
 	return err
-}
-
-var badRequestCode = regexp.MustCompile(`"code":\s*"?4(00|13|15|22)\b|"type":\s*"invalid_request_error"`)
-
-// streamErrorMessage keeps what the status would have told, had the error come before the stream.
-func streamErrorMessage(body []byte) string {
-	if badRequestCode.Match(body) {
-		return errorMessage(body) + failure.BadRequestMark
-	}
-	return errorMessage(body)
 }
 
 const noMessage = "the server sent an error without a message"
 
 // namesAnError reports whether an event's type is such as "error", "response.error" or "server_error".
 func namesAnError(kind []byte) bool { return bytes.HasSuffix(kind, []byte("error")) }
-
-// errorMessage finds the sentences in an error body: a bare string, or an "error" or "message" at any
-// depth, followed by any "detail" and by the words that a gateway passes on. Anything else is kept whole.
-func errorMessage(body []byte) string {
-	var message string
-	var details []string
-	var find func(d *jx.Decoder) error
-	find = func(d *jx.Decoder) error {
-		if d.Next() == jx.String && message == "" {
-			return walk.String(d, &message)
-		}
-		return walk.Fields(d, func(d *jx.Decoder, key []byte) error {
-			switch string(key) {
-			case "message":
-				message = "" // says more than an "error": "Bad Request" beside it
-				return find(d)
-			case "error":
-				return find(d)
-			case "metadata": // OpenRouter's
-				return walk.Field(d, "raw", func(d *jx.Decoder) error { return readDetail(d, &details) })
-			case "detail":
-				if d.Next() == jx.Object {
-					return find(d)
-				}
-				return readDetail(d, &details)
-			}
-			return d.Skip()
-		})
-	}
-	if find(jx.DecodeBytes(body)) != nil {
-		return string(body)
-	}
-	if message != "" {
-		details = slices.Insert(details, 0, message)
-	}
-	return cmp.Or(strings.Join(slices.Compact(details), ": "), string(body))
-}
-
-// readDetail adds a sentence, or else the value as it stands.
-func readDetail(d *jx.Decoder, details *[]string) error {
-	raw, err := d.Raw()
-	var detail string
-	if walk.String(jx.DecodeBytes(raw), &detail) != nil || raw.Type() == jx.Array || raw.Type() == jx.Object {
-		detail = strings.TrimSpace(raw.String())
-	}
-	if detail != "" {
-		*details = append(*details, detail)
-	}
-	return err
-}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"loadcell/internal/measure/api/errortext"
 	"loadcell/internal/measure/api/walk"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
@@ -139,7 +140,7 @@ func (ev *event) readFinish(d *jx.Decoder) error {
 		}
 		return d.Skip()
 	})
-	if failureOf(ev.finish) != "" {
+	if errortext.KindOfEnding(ev.finish) != "" {
 		ev.refusal += message
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/measure/api/modellist"
 	"loadcell/internal/record"
 )
 
@@ -80,7 +81,7 @@ func TestEnginesAreToldByTheirOwnPages(t *testing.T) {
 				fmt.Fprint(w, c.page)
 			}
 		}))
-		engine, version := connect(t, record.Variant{URL: server.URL}).Engine(t.Context(), ModelList{Owner: c.owner})
+		engine, version := connect(t, record.Variant{URL: server.URL}).Engine(t.Context(), modellist.List{Owner: c.owner})
 		if server.Close(); engine+" "+version != c.want {
 			t.Errorf("%+v gives %q %q", c, engine, version)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"loadcell/internal/measure/api/errortext"
 	"loadcell/internal/measure/api/walk"
 	"loadcell/internal/record"
 )
@@ -101,7 +102,7 @@ func decodeResponses(d *jx.Decoder, ev *event) error {
 		return err
 	}
 	if namesAnError(kind) {
-		ev.failure = cmp.Or(ev.failure, streamErrorMessage(payload), noMessage)
+		ev.failure = cmp.Or(ev.failure, errortext.InStream(payload), noMessage)
 	}
 	if payload == nil {
 		return nil

@@ -13,6 +13,7 @@ import (
 
 	"loadcell/internal/kit/alarm"
 	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
@@ -113,7 +114,7 @@ func (p *Pass) send(ctx context.Context, i int, condition logprobs.Condition) st
 func (p *Pass) fetch(ctx context.Context, i int, condition logprobs.Condition, ask api.LogprobsAsk) logprobs.Reply {
 	item := p.Items[i]
 	switch {
-	case p.Server.Engine == api.EngineLlama:
+	case p.Server.Engine == engines.Llama:
 		ask.SkipCache = condition != logprobs.Cached
 	case p.Server.Engine == "loadcell-sim" || api.TakesCacheSalt(p.Server):
 		shared := condition

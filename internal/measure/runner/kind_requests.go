@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/kit/alarm"
 	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
 	"loadcell/internal/measure/drive"
 	"loadcell/internal/measure/fleet"
 	"loadcell/internal/measure/runner/feed"
@@ -267,7 +268,7 @@ func (r *runner) driver(ctx context.Context, s trialSpec) (driver *drive.Trial, 
 		Body: func(item workload.Item) []byte {
 			ask := api.AskFor(item, &s.server)
 			ask.Sampling, ask.CacheSalt = s.workload.Sampling, salt
-			ask.SkipCache = s.role == record.RoleIdentity && s.server.Engine == api.EngineLlama && client.Endpoint.Generates()
+			ask.SkipCache = s.role == record.RoleIdentity && s.server.Engine == engines.Llama && client.Endpoint.Generates()
 			return client.Endpoint.Body(ask)
 		},
 	}

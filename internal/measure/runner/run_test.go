@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
 	"loadcell/internal/measure/drive"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/plan"
@@ -56,7 +56,7 @@ func TestOnlyTheIdentityPassSkipsLlamasCache(t *testing.T) {
 		role   record.Role
 		engine string
 		want   bool
-	}{{record.RoleIdentity, api.EngineLlama, true}, {record.RoleMeasure, api.EngineLlama, false}, {record.RoleIdentity, "vllm", false}} {
+	}{{record.RoleIdentity, engines.Llama, true}, {record.RoleMeasure, engines.Llama, false}, {record.RoleIdentity, "vllm", false}} {
 		spec := r.spec("a", c.role, 0)
 		spec.workload = mustResolve(t, "")
 		spec.server.Engine = c.engine

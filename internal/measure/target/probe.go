@@ -14,6 +14,8 @@ import (
 	"loadcell/internal/kit/alarm"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
+	"loadcell/internal/measure/api/modellist"
 	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
@@ -61,7 +63,7 @@ type prober struct {
 
 	sent, prompts int
 	retries       retrier
-	models        api.ModelList
+	models        modellist.List
 	server        record.Server
 	// refusedWith is the status of a first request that failed.
 	refusedWith int
@@ -112,7 +114,7 @@ func (t *Target) Probe(ctx context.Context, needs Needs) (first record.Server, e
 
 // noteGateway says so if the process that is found by its port runs no model.
 func (t *Target) noteGateway(server *record.Server) {
-	if server.Engine == api.EngineLiteLLM && t.PID == 0 && t.IsHere() && len(t.Clients) == 1 && !t.Variant.NoSample {
+	if server.Engine == engines.LiteLLM && t.PID == 0 && t.IsHere() && len(t.Clients) == 1 && !t.Variant.NoSample {
 		server.Notes = append(server.Notes, "LiteLLM is a gateway, so the process's CPU and memory are not the engine's; name that with --pid, --process or --container")
 	}
 }

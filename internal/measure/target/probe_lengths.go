@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
@@ -36,7 +37,7 @@ func (p *prober) findExactness(ctx context.Context, reply *wire.Reply) {
 	case reply.Fingerprint == "fp_ollama":
 		s.Dialect.IgnoreEOS = false
 		s.NaturalOutput = api.OllamaInexact
-	case s.Engine == api.EngineTGI:
+	case s.Engine == engines.TGI:
 		s.Dialect.IgnoreEOS = false
 		s.NaturalOutput = "TGI cannot be made to ignore the end of a reply"
 	case !p.client.Endpoint.Streams() && !reply.Usage.Output.Known:

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"loadcell/internal/kit/alarm"
-	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/engines"
 	"loadcell/internal/measure/api/tokenizer"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/measure/workload/corpus"
@@ -52,9 +52,9 @@ func (p *prober) tokenizers(ctx context.Context, text *corpus.Text) []func() (*c
 	vllm := func() (*corpus.Ruler, error) { return text.ByPieces(ctx, server.VLLMPieces) }
 	sglang := func() (*corpus.Ruler, error) { return text.ByCounts(ctx, server.SGLangCounts) }
 	switch p.server.Engine {
-	case api.EngineOllama, api.EngineTGI, api.EngineLiteLLM:
+	case engines.Ollama, engines.TGI, engines.LiteLLM:
 		return nil
-	case api.EngineLlama:
+	case engines.Llama:
 		return []func() (*corpus.Ruler, error){llama}
 	case "sglang":
 		return []func() (*corpus.Ruler, error){sglang}

@@ -12,6 +12,7 @@ import (
 
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/modellist"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
 	"loadcell/internal/record/failure"
@@ -107,7 +108,7 @@ type ColdTry struct {
 	Request *record.Request
 
 	at     time.Time
-	models api.ModelList
+	models modellist.List
 }
 
 func (s *starting) server() record.Server {
@@ -211,7 +212,7 @@ func (s *starting) tryDialects(ctx context.Context, try ColdTry) (ColdTry, error
 	return try, nil
 }
 
-func (t *Target) listModels(ctx context.Context, url int) (models api.ModelList) {
+func (t *Target) listModels(ctx context.Context, url int) (models modellist.List) {
 	if !t.Variant.NoProbe {
 		listing, cancel := context.WithTimeout(ctx, listTimeout)
 		defer cancel()

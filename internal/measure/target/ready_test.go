@@ -4,17 +4,17 @@ import (
 	"testing"
 	"time"
 
-	"loadcell/internal/measure/api"
+	"loadcell/internal/measure/api/modellist"
 	"loadcell/internal/record"
 )
 
 func TestOnlyAStartingServerIsWaitedFor(t *testing.T) {
-	empty, listed := api.ModelList{Status: 200}, api.ModelList{Status: 200, Names: []string{"m"}}
-	other, none := api.ModelList{Status: 200, Names: []string{"x"}}, api.ModelList{Status: 404}
+	empty, listed := modellist.List{Status: 200}, modellist.List{Status: 200, Names: []string{"m"}}
+	other, none := modellist.List{Status: 200, Names: []string{"x"}}, modellist.List{Status: 404}
 	for _, c := range []struct {
 		status         int
 		message        string
-		models         api.ModelList
+		models         modellist.List
 		atFirst, later bool
 	}{
 		{400, "missing field", empty, true, true},
