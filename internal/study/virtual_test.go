@@ -7,6 +7,7 @@ import (
 
 	"loadcell/internal/judge/frontier"
 	"loadcell/internal/judge/score"
+	"loadcell/internal/judge/score/backlog"
 	"loadcell/internal/record"
 )
 
@@ -111,13 +112,13 @@ func poissonArrivals(rate, warmupS, windowS float64, random *rand.Rand) (times [
 func (s virtualServer) trial(rate, scale float64, slo record.SLO, stopEarly bool, random *rand.Rand) (vote frontier.Vote, seconds float64) {
 	warmup, window := 3*s.loneE2E(), scale*max(2000/rate, 10*s.loneE2E())
 	judge, allowed, missed, n := score.Judge{SLO: slo}, score.MissesAllowed(slo, rate, window), 0, 0
-	var backlog score.Backlog
+	var waits backlog.Test
 	var reasons []string
 	seconds = s.serve(poissonArrivals(rate, warmup, window, random), random, func(r *record.Request) bool {
 		if r.AdmittedS >= warmup {
 			latency := score.LatencyOf(r)
 			n++
-			backlog.Add(r, latency)
+			waits.Add(latency.Wait(r))
 			if reasons = judge.Reasons(reasons[:0], r, latency); len(reasons) > 0 {
 				missed++
 			}
@@ -128,7 +129,7 @@ func (s virtualServer) trial(rate, scale float64, slo record.SLO, stopEarly bool
 	if float64(n-missed) < float64(slo.Pass)*float64(n) || missed > allowed {
 		return vote, seconds
 	}
-	_, growing := backlog.Growth()
+	_, growing := waits.Growth()
 	vote.For = !growing
 	return vote, seconds
 }

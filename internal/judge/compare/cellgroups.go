@@ -9,7 +9,7 @@ import (
 	"loadcell/internal/judge/compare/paired"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
-	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 )
 
@@ -93,13 +93,13 @@ func (c *Cell) partsByRound(pairs *matched.Pairs) map[part][]roundValue {
 }
 
 // compareParts judges them as a family of their own, which leaves the risk of the compared metrics as it is.
-func (run *Run) compareParts(base, other *Cell) (parts []verdict.Part) {
+func (run *Run) compareParts(base, other *Cell) (parts []tradeoff.Part) {
 	baseline, variant := base.partsByRound(run.matchSessions(base, other)), other.partsByRound(run.matchSessions(base, other))
 	options := paired.Options{SameWithin: run.sameWithin(), Judged: len(baseline)}
 	inOrder := func(a, b part) int { return cmp.Or(cmp.Compare(a.of, b.of), cmp.Compare(a.metric, b.metric)) }
 	for _, p := range slices.SortedFunc(maps.Keys(baseline), inOrder) {
 		if len(baseline[p]) > 0 && len(variant[p]) > 0 {
-			parts = append(parts, verdict.Part{Metric: p.metric, Of: p.of, Result: run.compareRounds(baseline[p], variant[p], options)})
+			parts = append(parts, tradeoff.Part{Metric: p.metric, Of: p.of, Result: run.compareRounds(baseline[p], variant[p], options)})
 		}
 	}
 	return parts

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
@@ -46,7 +47,7 @@ type Comparison struct {
 	// Outcome weighs them all, for a headline.
 	Outcome verdict.Outcome `json:"-"`
 
-	parts      []verdict.Part
+	parts      []tradeoff.Part
 	worst      map[string]verdict.Elsewhere
 	missesSLO  bool
 	equivalent map[float64]formula.Finding

@@ -1,16 +1,14 @@
 package score
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 
 	"loadcell/internal/judge/score/flow"
 	"loadcell/internal/judge/score/session"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/unfit"
 	"loadcell/internal/record"
 	"loadcell/internal/record/failure"
 )
@@ -22,7 +20,7 @@ func (t *Trial) gatherEvidence(l *load) {
 	e.Calls = l.calls
 	e.Context = l.replays.Context()
 	e.RecordedN = t.RecordedN
-	t.blameFailures(&l.blame)
+	t.blameFailures(&l.unfit)
 	e.Client.SentLate = !t.ScheduleValid
 	e.Client.RateNotOffered = !t.OfferedRateValid
 	e.Client.OfferedRPS = t.AchievedOfferedRPS.Value
@@ -104,72 +102,14 @@ func passageOf(row *Row, judge Judge) flow.Passage {
 	return p
 }
 
-// blame sorts out the failures whose cause lies in what was asked for.
-type blame struct {
-	failures    map[failedAt]*verdict.Unfit
-	served      map[rowTurn]bool
-	brokeMidway int
-}
-
-// rowTurn has no line for a generated prompt.
-type rowTurn struct{ line, turn int }
-
-type failedAt struct {
-	rowTurn
-	tooLong bool
-}
-
-func (b *blame) add(r *record.Request) {
-	at := rowTurn{r.DataLine, r.Turn.Value}
-	if b.failures == nil {
-		b.failures = map[failedAt]*verdict.Unfit{}
-		b.served = map[rowTurn]bool{}
-	}
-	switch tooLong := !r.Success && failure.CannotFit(r.ErrorKind.Value, r.Status.Value, r.Error.Value); {
-	case r.Success:
-		b.served[at] = true
-	case tooLong || failure.IsRefusedRow(r):
-		s := failedAt{at, tooLong}
-		if b.failures[s] == nil {
-			b.failures[s] = &verdict.Unfit{Message: r.Error.Value}
-		}
-		b.failures[s].N++
-	case r.ErrorKind.Value == record.ErrServerError && r.FirstTokenS.Known:
-		b.brokeMidway++
-	}
-}
-
-// unfit returns the kinds, the commonest first. A row that was also served is not refused for its content, whatever the words.
-func (b *blame) unfit() (all []verdict.Unfit) {
-	earliest := func(a, b failedAt) int { return cmp.Or(a.turn-b.turn, a.line-b.line) }
-	for _, s := range slices.SortedFunc(maps.Keys(b.failures), earliest) {
-		if !s.tooLong && b.served[s.rowTurn] {
-			continue
-		}
-		i := slices.IndexFunc(all, func(u verdict.Unfit) bool { return u.TooLong == s.tooLong && (u.Turn > 0) == (s.turn > 0) })
-		if i < 0 {
-			i = len(all)
-			all = append(all, verdict.Unfit{TooLong: s.tooLong, Turn: s.turn, Message: b.failures[s].Message})
-		}
-		all[i].N += b.failures[s].N
-		if s.line > 0 && s.turn == all[i].Turn { // only the rows that failed at the turn that is named
-			all[i].Lines = append(all[i].Lines, s.line)
-		}
-	}
-	slices.SortFunc(all, func(a, b verdict.Unfit) int {
-		return cmp.Or(b.N-a.N, a.Turn-b.Turn, slices.Compare(a.Lines, b.Lines), cmp.Compare(a.Message, b.Message))
-	})
-	return all
-}
-
 // WhyFailed describes the commonest failure of a trial that had any, with the next step.
 func (t *Trial) WhyFailed() string { return t.Evidence.Failure }
 
 // blameFailures tells the rules of those failures, and names their row or turn if they are the commonest.
-func (t *Trial) blameFailures(b *blame) {
+func (t *Trial) blameFailures(tally *unfit.Tally) {
 	e, w := t.Evidence, t.Terms.Workload
-	e.Unfit = b.unfit()
-	e.BrokeMidway = b.brokeMidway
+	e.Unfit = tally.Kinds()
+	e.BrokeMidway = tally.BrokeMidway
 	if len(e.Unfit) == 0 {
 		return
 	}

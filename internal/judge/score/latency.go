@@ -3,6 +3,7 @@ package score
 import (
 	"math"
 
+	"loadcell/internal/judge/score/backlog"
 	"loadcell/internal/record"
 )
 
@@ -33,6 +34,16 @@ func LatencyOf(r *record.Request) Latency {
 
 // DecodeSpeed returns the tokens a second after the first.
 func (l Latency) DecodeSpeed() record.Number { return record.Ratio(record.Some(1000.0), l.TPOT) }
+
+// Wait is a successful request with these figures, as the test for a backlog sees it.
+func (l Latency) Wait(r *record.Request) backlog.Wait {
+	w := backlog.Wait{Arrived: ArrivalOf(r), Ended: r.CompletedS, UntilFirst: float32(l.TTFT.Or(l.E2E) / 1000)}
+	if l.TPOT.Known {
+		w.PerToken = float32(l.TPOT.Value / 1000)
+		w.Further = float32(l.decoded)
+	}
+	return w
+}
 
 // The reasons for which a request misses the SLO, besides its error kind.
 const (

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/score/flow"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/skew"
 	"loadcell/internal/record"
 	"loadcell/internal/record/journal"
 )
@@ -52,7 +53,7 @@ type Trial struct {
 	Shard     record.Shard  `json:"shard,omitzero"`
 	LateS     record.Number `json:"late_s,omitzero"`
 	Shards    []record.Part `json:"shards,omitempty"`
-	ClockSkew *verdict.Skew `json:"clock_skew,omitempty"`
+	ClockSkew *skew.Bounds  `json:"clock_skew,omitempty"`
 
 	// ReadyS is, in a cold trial, the time from the server's start to its readiness.
 	ReadyS record.Number `json:"ready_s,omitzero"`
@@ -129,7 +130,7 @@ func From(dir *record.TrialDir, plan *record.Plan, source Source) (_ *Trial, err
 	}
 	t.Evidence = &verdict.Trial{Dir: t.Dir, Record: &t.Record, LostSamples: source.Timeline.LostSamples, LostRecords: source.Timeline.LostRecords}
 	if len(t.Shards) > 0 {
-		t.ClockSkew = verdict.SkewOf(t.Shards)
+		t.ClockSkew = skew.Of(t.Shards)
 	}
 	if err := KindOf(dir.Kind).score(t, source); err != nil {
 		return nil, err

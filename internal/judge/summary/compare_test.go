@@ -6,6 +6,7 @@ import (
 	"loadcell/internal/judge/compare/paired"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 )
 
@@ -48,8 +49,8 @@ func TestAGainIsHeldAgainstWhatAMinorityOfRequestsMet(t *testing.T) {
 		kind, of string
 	}{
 		"nothing":      {func(int, *record.Request) {}, paired.Better, ""},
-		"a slow tail":  {func(i int, r *record.Request) { r.CompletedS += stats.Indicator(i%10 == 3) }, verdict.Trade, ""},
-		"a slow class": {func(_ int, r *record.Request) { r.CompletedS += stats.Indicator(r.Class == "doc") }, verdict.Trade, "the class doc"},
+		"a slow tail":  {func(i int, r *record.Request) { r.CompletedS += stats.Indicator(i%10 == 3) }, tradeoff.Trade, ""},
+		"a slow class": {func(_ int, r *record.Request) { r.CompletedS += stats.Indicator(r.Class == "doc") }, tradeoff.Trade, "the class doc"},
 		"short replies": {func(i int, r *record.Request) {
 			if i%25 == 3 {
 				r.ActualOutputTokens.Value = 40

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/verdict/formula"
 	"loadcell/internal/judge/verdict/lengths"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 )
 
@@ -31,7 +32,7 @@ type Comparison struct {
 	IdentityNote string
 	Equivalent   map[float64]formula.Finding
 	// Parts are tails, classes and turns. They get no verdict, but a loss there is weighed.
-	Parts []Part
+	Parts []tradeoff.Part
 	// For two curves: the worst that each ratio clearly is at any speed, and whether the subject alone misses the SLO where they are compared.
 	Worst     map[string]Elsewhere
 	MissesSLO bool

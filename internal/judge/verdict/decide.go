@@ -45,7 +45,7 @@ func Decide(claim Claim, doubts Doubts) (Verdict, Doubts) {
 func restingOn(name string, holds bool) Claim {
 	return func(setAside Doubts) Verdict {
 		switch {
-		case slices.ContainsFunc(setAside, func(d Doubt) bool { return d.touches(name) }):
+		case slices.ContainsFunc(setAside, func(d Doubt) bool { return d.Touches(name) }):
 			return Inconclusive
 		case holds:
 			return Pass

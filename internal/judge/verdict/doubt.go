@@ -103,9 +103,7 @@ func (d Doubt) quietIf(quiet bool) Doubt {
 func (d Doubt) Instead() record.Number { return d.instead }
 
 // Touches reports whether the doubt is about a metric.
-func (d Doubt) Touches(name string) bool { return d.touches(name) }
-
-func (d Doubt) touches(name string) bool {
+func (d Doubt) Touches(name string) bool {
 	m := metric.Of(name)
 	return len(d.Groups)+len(d.Metrics) == 0 || slices.Contains(d.Groups, m.Group) || slices.Contains(d.Metrics, m.FullName())
 }

@@ -14,7 +14,7 @@ func (r *Requests) Measurement(terms Terms) Doubts {
 		return nil
 	}
 	doubts := slices.Concat(tokensWereTimed(r, terms), streamsFlowed(r, terms))
-	if !r.Unstreamed && !slices.ContainsFunc(doubts, func(d Doubt) bool { return d.touches(metric.Feasible) }) {
+	if !r.Unstreamed && !slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Touches(metric.Feasible) }) {
 		doubts = append(doubts, classesWereTimed(r, terms)...)
 	}
 	return slices.Concat(doubts, serverKeptMoving(r, terms), contextHeldTheLoad(r))
@@ -31,7 +31,7 @@ func classesWereTimed(r *Requests, terms Terms) (doubts Doubts) {
 		}
 		for _, d := range slices.Concat(tokensWereTimed(&own, terms.only(class)), streamsFlowed(&own, terms.only(class))) {
 			d.Text = "in the class " + class.Name + ", " + d.Text
-			doubts = append(doubts, when(d.touches(metric.Feasible), d.about(metric.Goodput, metric.SLO))...)
+			doubts = append(doubts, when(d.Touches(metric.Feasible), d.about(metric.Goodput, metric.SLO))...)
 		}
 	}
 	return doubts

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"loadcell/internal/judge/compare/paired"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 )
 
@@ -240,11 +241,11 @@ func TestAHeadlineWeighsEverything(t *testing.T) {
 		want     string
 	}{
 		"a plain gain":             {[]*Subject{unsure(1.04, 0.9, 1.2)}, nil, paired.Better},
-		"over a failed gate":       {[]*Subject{unsure(1.04, 0.9, 1.2)}, failed, Qualified},
-		"a probable loss":          {[]*Subject{unsure(1.08, 1.01, 1.15)}, nil, Trade},
-		"a large, unsure loss":     {[]*Subject{unsure(2, 0.2, 20)}, nil, Trade},
-		"a shown loss":             {[]*Subject{subject(map[string]float64{"peak_rss_mb": 0.75, "output_tokens_per_s": 0.9})}, nil, Trade},
-		"a loss in other workload": {[]*Subject{unsure(1, 0.9, 1.1), subject(map[string]float64{"wall_s": 1.5})}, nil, Qualified},
+		"over a failed gate":       {[]*Subject{unsure(1.04, 0.9, 1.2)}, failed, tradeoff.Qualified},
+		"a probable loss":          {[]*Subject{unsure(1.08, 1.01, 1.15)}, nil, tradeoff.Trade},
+		"a large, unsure loss":     {[]*Subject{unsure(2, 0.2, 20)}, nil, tradeoff.Trade},
+		"a shown loss":             {[]*Subject{subject(map[string]float64{"peak_rss_mb": 0.75, "output_tokens_per_s": 0.9})}, nil, tradeoff.Trade},
+		"a loss in other workload": {[]*Subject{unsure(1, 0.9, 1.1), subject(map[string]float64{"wall_s": 1.5})}, nil, tradeoff.Qualified},
 	} {
 		if got := Weigh(c.subjects, c.gates, 0.03)[0]; got.Kind != c.want || got.Gain.Metric != "peak_rss_mb" {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
@@ -260,7 +261,7 @@ func TestAFewRequestsClaimNoProbableLoss(t *testing.T) {
 		s := compared(cellOf("A", terms, nil, rounds...), cellOf("B", terms, nil, rounds...), map[string]float64{"tpot_ms.p50": 1})
 		s.Comparison.Results["tpot_ms.p50"] = &paired.Result{Ratio: record.Some(1.1), Low: record.Some(0.98), High: record.Some(1.23), Verdict: paired.Inconclusive}
 		got := Weigh([]*Subject{s, gainElsewhere}, nil, 0.03)
-		if got[0].Kind != paired.Inconclusive || got[0].Loss.exists() != claimed || got[0].LossIsProbable != claimed || got[1].Kind != Qualified {
+		if got[0].Kind != paired.Inconclusive || got[0].Loss.Exists() != claimed || got[0].LossIsProbable != claimed || got[1].Kind != tradeoff.Qualified {
 			t.Errorf("two rounds of %d: got %+v", each, got)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"loadcell/internal/judge/compare/paired"
 	"loadcell/internal/judge/verdict/lengths"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 )
 
@@ -131,13 +132,13 @@ func TestALossInAPartMakesATrade(t *testing.T) {
 		ratio, low    float64
 		verdict, want string
 	}{
-		"shown":    {1.3, 1.2, paired.Worse, Trade},
-		"probable": {5, 1.1, paired.Inconclusive, Trade},
+		"shown":    {1.3, 1.2, paired.Worse, tradeoff.Trade},
+		"probable": {5, 1.1, paired.Inconclusive, tradeoff.Trade},
 		"small":    {1.1, 1.05, paired.Worse, paired.Better},
 		"noise":    {2, 0.5, paired.Inconclusive, paired.Better},
 	} {
 		s := twiceAsFast(termsOf(t, ""), trialOf(100, 0), trialOf(100, 0))
-		s.Comparison.Parts = []Part{{Metric: "e2e_ms.p95", Result: paired.Result{Ratio: record.Some(c.ratio), Low: record.Some(c.low), Verdict: c.verdict}}}
+		s.Comparison.Parts = []tradeoff.Part{{Metric: "e2e_ms.p95", Result: paired.Result{Ratio: record.Some(c.ratio), Low: record.Some(c.low), Verdict: c.verdict}}}
 		if got := Weigh([]*Subject{s}, nil, 0.03)[0]; got.Kind != c.want {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}

@@ -3,12 +3,11 @@ package verdict
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/judge/verdict/skew"
 	"loadcell/internal/record"
 )
 
@@ -16,46 +15,6 @@ const (
 	// mostLateS is how far a shard may be from the others, and noticeablyLateS what changes the arrival pattern.
 	mostLateS, noticeablyLateS = 1, 0.05
 )
-
-// Skew bounds how far apart the clocks of a trial's shards were, in seconds.
-type Skew struct {
-	AtLeastS float64       `json:"at_least_s"`
-	AtMostS  record.Number `json:"at_most_s"`
-}
-
-// SkewOf takes the tightest bound that the shards' clocks allow.
-func SkewOf(parts []record.Part) *Skew {
-	var clocks []record.Clock
-	for _, part := range parts {
-		if part.Clock != (record.Clock{}) {
-			clocks = append(clocks, part.Clock)
-		}
-	}
-	if len(clocks) < 2 || !slices.ContainsFunc(clocks, func(c record.Clock) bool { return c.Boot == "" || c.Boot != clocks[0].Boot }) {
-		return &Skew{AtMostS: record.Some(0.0)}
-	}
-	var errors, lows, highs []float64
-	for _, c := range clocks {
-		errors = record.AppendKnown(errors, c.MaxErrorS)
-		lows = record.AppendKnown(lows, c.ServerAheadLowS)
-		highs = record.AppendKnown(highs, c.ServerAheadHighS)
-	}
-	skew, most := &Skew{}, math.Inf(1)
-	if len(lows) > 0 && len(highs) > 0 {
-		skew.AtLeastS = max(slices.Max(lows)-slices.Min(highs), 0)
-	}
-	if len(lows) == len(clocks) && len(highs) == len(clocks) {
-		most = slices.Max(highs) - slices.Min(lows)
-	}
-	// What the replies show outweighs what a system claims of itself.
-	if slices.Sort(errors); len(errors) == len(clocks) {
-		if claimed := errors[len(errors)-1] + errors[len(errors)-2]; claimed >= skew.AtLeastS {
-			most = min(most, claimed)
-		}
-	}
-	skew.AtMostS = stats.Finite(most)
-	return skew
-}
 
 func lateStart(t *Trial, _ Terms) Doubts {
 	who := "the trial"
@@ -95,18 +54,18 @@ func shardsKeptTogether(t *Trial, _ Terms) (doubts Doubts) {
 			Raise(ShardFault, "shards %s (of %d, from 0) are missing, so the figures cover only the others' requests", list, len(parts)).Then("see their logs, and run all shards again")),
 		when(idle > tolerable,
 			Raise(ShardFault, "some shards ran out of requests before the others, which left %.0f%% of the concurrency unused, so throughput reads low", idle*100).Then("use --duration, or more --requests")),
-		clocksAgreed(SkewOf(parts)))
+		clocksAgreed(skew.Of(parts)))
 }
 
-func clocksAgreed(skew *Skew) Doubts {
+func clocksAgreed(apart *skew.Bounds) Doubts {
 	const next = "synchronise them with NTP"
 	switch {
-	case skew.AtLeastS > mostLateS:
-		return Doubts{Raise(ShardFault, "the shards' clocks are at least %.1f s apart, so they did not start together", skew.AtLeastS).Then(next)}
-	case skew.AtLeastS > 0:
-		return Doubts{Raise(ShardClocks, "the shards' clocks are at least %.2f s apart, which shifts their parts of the load", skew.AtLeastS).Then(next)}
+	case apart.AtLeastS > mostLateS:
+		return Doubts{Raise(ShardFault, "the shards' clocks are at least %.1f s apart, so they did not start together", apart.AtLeastS).Then(next)}
+	case apart.AtLeastS > 0:
+		return Doubts{Raise(ShardClocks, "the shards' clocks are at least %.2f s apart, which shifts their parts of the load", apart.AtLeastS).Then(next)}
 	}
-	return when(!skew.AtMostS.Known,
+	return when(!apart.AtMostS.Known,
 		Raise(ShardClocks, "how far the shards' clocks are apart cannot be told: not all are synchronised, and the server's Date headers do not settle it"))
 }
 

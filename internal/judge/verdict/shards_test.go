@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"loadcell/internal/judge/verdict/skew"
 	"loadcell/internal/record"
 )
 
@@ -33,10 +34,10 @@ func TestClockSkewIsBoundedByWhatIsKnown(t *testing.T) {
 		for i, clock := range c.clocks {
 			trial.Record.Parts = append(trial.Record.Parts, record.Part{Index: i, Status: record.Complete, SentN: record.Some(0), Clock: clock})
 		}
-		doubts, skew := shardsKeptTogether(&trial, Terms{}), SkewOf(trial.Record.Parts)
+		doubts, apart := shardsKeptTogether(&trial, Terms{}), skew.Of(trial.Record.Parts)
 		invalid, notes := doubts.Where(Doubt.Invalidates).Strings(), doubts.Where(func(d Doubt) bool { return d.Effect == Note }).Strings()
-		if skew.AtLeastS != c.least || skew.AtMostS.Known == math.IsNaN(c.most) || (skew.AtMostS.Known && skew.AtMostS.Value != c.most) {
-			t.Errorf("%s: %+v, want from %g to %g", name, skew, c.least, c.most)
+		if apart.AtLeastS != c.least || apart.AtMostS.Known == math.IsNaN(c.most) || (apart.AtMostS.Known && apart.AtMostS.Value != c.most) {
+			t.Errorf("%s: %+v, want from %g to %g", name, apart, c.least, c.most)
 		}
 		for _, said := range [][2]string{{strings.Join(invalid, ""), c.invalid}, {strings.Join(notes, ""), c.warn}} {
 			if !strings.Contains(said[0], said[1]) || (said[1] == "" && said[0] != "") {

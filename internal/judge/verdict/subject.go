@@ -79,7 +79,7 @@ func (v *view) scope() formula.Scope {
 // touching returns the doubts that touch a metric, or anything that it is derived from.
 func (v *view) touching(name string) Doubts {
 	inputs := v.Metrics.Inputs(name)
-	return v.setAside.Where(func(d Doubt) bool { return slices.ContainsFunc(inputs, d.touches) })
+	return v.setAside.Where(func(d Doubt) bool { return slices.ContainsFunc(inputs, d.Touches) })
 }
 
 func (v *view) metric(name string) (float64, bool) {
@@ -90,7 +90,7 @@ func (v *view) metric(name string) (float64, bool) {
 	}
 	value = v.rederived(name, value)
 	for _, d := range v.setAside {
-		if d.source == ofSubject && d.touches(name) && value.Known {
+		if d.source == ofSubject && d.Touches(name) && value.Known {
 			value = d.instead
 			v.altered++
 		}

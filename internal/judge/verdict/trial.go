@@ -5,6 +5,7 @@ import (
 
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/verdict/lengths"
+	"loadcell/internal/judge/verdict/unfit"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
@@ -31,7 +32,7 @@ type Trial struct {
 	// Overcounted came too soon, and in too few chunks, to have the tokens that the server counted.
 	Overcounted int
 	// Unfit are the failures that are the request's own, a kind at a time.
-	Unfit []Unfit
+	Unfit []unfit.Kind
 	// BrokeMidway counts the replies that the server failed after their first token.
 	BrokeMidway int
 	// Exit says when and why the watched process ended, and MissingFile what a command did not leave.
@@ -106,7 +107,7 @@ func (t *Trial) meets(terms Terms, doubts Doubts) (Verdict, Doubts) {
 func (t *Trial) BarsSearch(terms Terms) Doubts {
 	return slices.Concat(t.Doubts, t.Measurement(terms)).Where(func(d Doubt) bool {
 		always := d.Code == UnfitLoad || d.Code == CutPrompts || d.Code == WrongLengths || d.Code == UnmeasuredLimit
-		return (always || (d.Code == HeldStreams && 2*t.Held > t.Succeeded)) && d.touches(metric.Feasible)
+		return (always || (d.Code == HeldStreams && 2*t.Held > t.Succeeded)) && d.Touches(metric.Feasible)
 	})
 }
 

@@ -1,9 +1,9 @@
 package verdict
 
 import (
-	"strings"
 	"testing"
 
+	"loadcell/internal/judge/verdict/unfit"
 	"loadcell/internal/record"
 )
 
@@ -25,23 +25,9 @@ func TestUnfitRequestsTakeAVoteOnlyWhereTheyDecideIt(t *testing.T) {
 			terms.Workload.Search = &record.Search{}
 		}
 		trial.Record.Role = c.role
-		trial.Unfit = []Unfit{{N: c.unfit, TooLong: true}}
+		trial.Unfit = []unfit.Kind{{N: c.unfit, TooLong: true}}
 		if trial.Examine(terms); !trial.Doubts.Has(c.want) || trial.HasVote() != (c.want == UnfitRequests) {
 			t.Errorf("%s: %+v", name, trial.Doubts)
-		}
-	}
-}
-
-func TestUnfitRequestsAreNamed(t *testing.T) {
-	file := record.Workload{Data: &record.Data{Path: "data/p.jsonl"}}
-	for want, got := range map[string]string{
-		"refuses data/p.jsonl:3, p.jsonl:9 (bad role)": Unfit{Lines: []int{3, 9}, Message: "bad role."}.Describe(file),
-		"p.jsonl:5 and 2 more":                         Unfit{Lines: []int{1, 2, 3, 4, 5, 6, 7}}.Describe(file),
-		"cannot hold turn 3 of data/p.jsonl:4":         Unfit{TooLong: true, Turn: 2, Lines: []int{4}}.Describe(file),
-		"cannot hold turn 2 of a conversation":         Unfit{TooLong: true, Turn: 1}.Describe(record.Workload{}),
-	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q lacks %q", got, want)
 		}
 	}
 }

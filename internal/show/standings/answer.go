@@ -10,13 +10,13 @@ import (
 	"loadcell/internal/judge/ranking"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
-	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
 
 // Answer says who is first, what speaks against it, and what could not be ranked. The function words a loss.
-func Answer(s *summary.Summary, describeChange func(verdict.Change) string) string {
+func Answer(s *summary.Summary, describeChange func(tradeoff.Change) string) string {
 	text, leaders := describeLeaders(s.Rankings)
 	if len(s.Rankings) == 1 {
 		text = describeFirsts(s.Rankings[0])
@@ -135,7 +135,7 @@ func describeLeaders(rankings []*ranking.Ranking) (text string, leaders []string
 }
 
 // describeCatch gives the first reservation about any of the leaders, and the first trade.
-func describeCatch(s *summary.Summary, leaders []string, describeChange func(verdict.Change) string) string {
+func describeCatch(s *summary.Summary, leaders []string, describeChange func(tradeoff.Change) string) string {
 	var reservation, trade string
 	for _, r := range slices.Backward(s.Rankings) {
 		for _, p := range slices.Backward(r.Firsts()) {

@@ -12,13 +12,14 @@ import (
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/tuning"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 	"loadcell/internal/show/standings"
 )
 
 // Answer says which setting to run, and what that gains. The function words a loss.
-func Answer(s *summary.Summary, describeChange func(verdict.Change) string) string {
+func Answer(s *summary.Summary, describeChange func(tradeoff.Change) string) string {
 	t, noun := s.Tuning, nounOf(s.Plan())
 	c := t.Confirmed
 	challenger := describeSetting(t, c.Setting)
@@ -85,7 +86,7 @@ func describeRoundsNeeded(c tuning.Confirmed) string {
 }
 
 // describeLoss states what the winner gives up elsewhere, if anything.
-func describeLoss(s *summary.Summary, describeChange func(verdict.Change) string) string {
+func describeLoss(s *summary.Summary, describeChange func(tradeoff.Change) string) string {
 	i := slices.IndexFunc(s.Comparisons, func(c *compare.Comparison) bool {
 		return c.Outcome.Loss.Metric != "" && c.Outcome.Loss.Metric != s.Tuning.Metric
 	})

@@ -12,6 +12,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/judge/verdict/tradeoff"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/outputs"
@@ -166,7 +167,7 @@ func costOf(s *summary.Summary, variant, workload string) record.Number {
 
 // tallied are the outcomes as a headline counts them, losses first.
 var tallied = []struct{ kind, words string }{
-	{paired.Worse, "worse"}, {verdict.Trade, "with a gain and a loss"}, {verdict.Qualified, "with a gain here but not everywhere"},
+	{paired.Worse, "worse"}, {tradeoff.Trade, "with a gain and a loss"}, {tradeoff.Qualified, "with a gain here but not everywhere"},
 	{paired.Better, "better"}, {paired.Same, "same"}, {paired.Inconclusive, "inconclusive"},
 }
 
@@ -216,9 +217,9 @@ func describeOutcome(plan *record.Plan, c *compare.Comparison) string {
 		text = "is worse than " + c.Baseline + ", most " + describeWhere(o.Loss)
 	case paired.Same:
 		text = "is the same as " + c.Baseline
-	case verdict.Qualified:
+	case tradeoff.Qualified:
 		text = "has, against " + c.Baseline + ", " + describeChange(o.Gain)
-	case verdict.Trade:
+	case tradeoff.Trade:
 		text = "trades, against " + c.Baseline + ": " + describeChange(o.Gain) + ", but " + loss
 	case paired.Inconclusive:
 		text = "cannot be told from " + c.Baseline
@@ -232,12 +233,12 @@ func describeOutcome(plan *record.Plan, c *compare.Comparison) string {
 	return c.Variant + under + " " + text
 }
 
-func nounOf(change verdict.Change) string {
+func nounOf(change tradeoff.Change) string {
 	return sheet.JoinKnown(" for ", metric.Of(change.Metric).Noun(), change.Of)
 }
 
 // describeWhere reads as "on TPOT median (-19%)".
-func describeWhere(change verdict.Change) string {
+func describeWhere(change tradeoff.Change) string {
 	text := "on " + nounOf(change)
 	if change.Ratio.Known {
 		text += fmt.Sprintf(" (%+.0f%%)", (change.Ratio.Value-1)*100)
@@ -246,7 +247,7 @@ func describeWhere(change verdict.Change) string {
 }
 
 // describeChange reads as "25% less peak memory", or "2.1 times the wall time".
-func describeChange(change verdict.Change) string {
+func describeChange(change tradeoff.Change) string {
 	noun := nounOf(change)
 	ratio := change.Ratio.Value
 	switch {

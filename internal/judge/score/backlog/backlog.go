@@ -1,4 +1,5 @@
-package score
+// Package backlog tests an open loop for work that piles up.
+package backlog
 
 import (
 	"cmp"
@@ -16,7 +17,7 @@ import (
 // second. Latency is used, not the count in flight, because random arrivals move
 // that count even on an idle server. docs/capacity.md has its error rates.
 const (
-	backlogBlocks = 10
+	blocks = 10
 	// A climb counts when it is this many standard errors, and is at least as large
 	// as each of: leastSlope of the time it took, leastRise of the latency it began
 	// from, and the gap between two arrivals.
@@ -25,56 +26,50 @@ const (
 	leastRise  = 0.2
 )
 
-// wait is one successful request, as the backlog test sees it. Times are in seconds.
-type wait struct {
-	arrived, ended float64
-	// untilFirst is the wait for its first token, and perToken that for each of the further ones.
-	untilFirst, perToken, further float32
+// Wait is one successful request, as the backlog test sees it. Times are in seconds.
+type Wait struct {
+	Arrived, Ended float64
+	// UntilFirst is the wait for its first token, and PerToken that for each of the Further ones.
+	UntilFirst, PerToken, Further float32
 }
 
-// Backlog tests an open loop for work that piles up.
-type Backlog struct{ waits []wait }
+// Test gathers the waits of one trial.
+type Test struct{ waits []Wait }
 
 // Add takes in a successful request.
-func (b *Backlog) Add(r *record.Request, l Latency) {
-	w := wait{arrived: r.AdmittedS - r.QueuedS, ended: r.CompletedS, untilFirst: float32(l.TTFT.Or(l.E2E) / 1000)}
-	if l.TPOT.Known {
-		w.perToken, w.further = float32(l.TPOT.Value/1000), float32(l.decoded)
-	}
-	b.waits = append(b.waits, w)
-}
+func (t *Test) Add(w Wait) { t.waits = append(t.waits, w) }
 
 // Growth returns the seconds of latency that are added each second, and
 // whether that is a real climb. With under ten requests there is no figure.
-func (b *Backlog) Growth() (growth record.Number, growing bool) {
-	waits := b.waits
-	if len(waits) < backlogBlocks {
+func (t *Test) Growth() (growth record.Number, growing bool) {
+	waits := t.waits
+	if len(waits) < blocks {
 		return growth, false
 	}
-	slices.SortFunc(waits, func(a, b wait) int { return cmp.Compare(a.arrived, b.arrived) })
-	times, latencies := blockMedians(waits[:max(underLoad(waits), backlogBlocks)])
-	span := times[backlogBlocks-1] - times[0]
+	slices.SortFunc(waits, func(a, b Wait) int { return cmp.Compare(a.Arrived, b.Arrived) })
+	times, latencies := blockMedians(waits[:max(underLoad(waits), blocks)])
+	span := times[blocks-1] - times[0]
 	if span <= 0 {
 		return growth, false
 	}
 	intercept, slope := stat.LinearRegression(times, latencies, nil, false)
 	var scatter float64
-	for i, t := range times {
-		residual := latencies[i] - intercept - slope*t
-		scatter += residual * residual / (backlogBlocks - 2)
+	for i, at := range times {
+		residual := latencies[i] - intercept - slope*at
+		scatter += residual * residual / (blocks - 2)
 	}
-	standardError := math.Sqrt(scatter / (stat.Variance(times, nil) * (backlogBlocks - 1)))
-	gap := (waits[len(waits)-1].arrived - waits[0].arrived) / float64(len(waits)-1)
+	standardError := math.Sqrt(scatter / (stat.Variance(times, nil) * (blocks - 1)))
+	gap := (waits[len(waits)-1].Arrived - waits[0].Arrived) / float64(len(waits)-1)
 	least := max(leastSlope*span, leastRise*(intercept+slope*times[0]), gap)
 	return record.Some(slope), slope > leastT*standardError && slope*span > least
 }
 
 // underLoad returns how many requests, from the first, ran with the load still
 // on. Those after them finish on an emptying server, and look better than it is.
-func underLoad(waits []wait) int {
-	lastArrival, ended := waits[len(waits)-1].arrived, 0
+func underLoad(waits []Wait) int {
+	lastArrival, ended := waits[len(waits)-1].Arrived, 0
 	for _, w := range waits {
-		if w.ended <= lastArrival {
+		if w.Ended <= lastArrival {
 			ended++
 		}
 	}
@@ -84,20 +79,20 @@ func underLoad(waits []wait) int {
 // blockMedians cuts requests into blocks by arrival, and returns each block's
 // middle time and median latency. Latency is taken at the mean reply length, so
 // that long replies do not pass for a backlog.
-func blockMedians(waits []wait) (times, latencies []float64) {
+func blockMedians(waits []Wait) (times, latencies []float64) {
 	further := 0.0
 	for _, w := range waits {
-		further += float64(w.further) / float64(len(waits))
+		further += float64(w.Further) / float64(len(waits))
 	}
 	var values []float64
-	for block := range backlogBlocks {
-		part := waits[block*len(waits)/backlogBlocks : (block+1)*len(waits)/backlogBlocks]
+	for block := range blocks {
+		part := waits[block*len(waits)/blocks : (block+1)*len(waits)/blocks]
 		values = values[:0]
 		for _, w := range part {
-			values = append(values, float64(w.untilFirst)+float64(w.perToken)*further)
+			values = append(values, float64(w.UntilFirst)+float64(w.PerToken)*further)
 		}
 		slices.Sort(values)
-		times = append(times, (part[(len(part)-1)/2].arrived+part[len(part)/2].arrived)/2)
+		times = append(times, (part[(len(part)-1)/2].Arrived+part[len(part)/2].Arrived)/2)
 		latencies = append(latencies, stats.Median(values).Value)
 	}
 	return times, latencies
