@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/record"
@@ -203,9 +204,7 @@ func describeDifferences(keys []string, x, y flatSettings) string {
 		case max(len(x[key]), len(y[key])) > longestShown:
 			part = key + " differs"
 		}
-		if !slices.Contains(parts, part) {
-			parts = append(parts, part)
-		}
+		parts = lists.Union(parts, part)
 	}
 	return strings.Join(parts, "; ")
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -29,10 +30,7 @@ func SetPrices(variants []record.Variant, gpus, costs []string) error {
 // setByVariant takes NAME=N for a variant or all those of a folder, and N for the rest. The longest name wins.
 func setByVariant(variants []record.Variant, flag string, specs []string, set func(*record.Variant, float64)) error {
 	nameEnd := func(spec string) int { return strings.LastIndexByte(spec, '=') }
-	var names []string
-	for _, v := range variants {
-		names = append(names, v.Name)
-	}
+	names := lists.Mapped(variants, func(v record.Variant) string { return v.Name })
 	given := map[string]bool{}
 	for _, spec := range slices.SortedFunc(slices.Values(specs), func(a, b string) int { return cmp.Compare(nameEnd(a), nameEnd(b)) }) {
 		name := strings.TrimRight(strings.TrimSpace(spec[:max(nameEnd(spec), 0)]), `/\`)

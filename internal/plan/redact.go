@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
@@ -84,10 +85,10 @@ func (r redactor) field(owner string, field *setting.Setting) {
 		if field.Holds == setting.Command {
 			*value = r.command(*value)
 		} else {
-			*value = changed(*value, text)
+			*value = lists.Mapped(*value, text)
 		}
 	case *[][]string:
-		*value = changed(*value, r.command)
+		*value = lists.Mapped(*value, r.command)
 	case *map[string]string:
 		*value = maps.Clone(*value)
 		for name, text := range *value {
@@ -133,7 +134,7 @@ func OnlyNamesConversation(header string) bool {
 }
 
 func (r redactor) command(words []string) []string {
-	return changed(r.Command(words), r.known.RemoveKeys)
+	return lists.Mapped(r.Command(words), r.known.RemoveKeys)
 }
 
 // named redacts a variable, a constant or a label. It keeps a label that is in its
@@ -151,14 +152,6 @@ func (r redactor) named(kind setting.Kind, owner, name, value string) string {
 		return r.known.Remove(value)
 	}
 	return r.known.RemoveKeys(value)
-}
-
-func changed[T any](items []T, change func(T) T) []T {
-	items = slices.Clone(items)
-	for i, item := range items {
-		items[i] = change(item)
-	}
-	return items
 }
 
 func namesInFormulas(plan record.Plan) []string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/setting"
 )
@@ -286,18 +287,12 @@ func (v *Variant) IsManaged() bool { return len(v.Serve)+len(v.Setup)+len(v.Tear
 
 // Workload returns the workload with that name, or a zero one.
 func (p *Plan) Workload(name string) Workload {
-	if i := slices.IndexFunc(p.Workloads, func(w Workload) bool { return w.Name == name }); i >= 0 {
-		return p.Workloads[i]
-	}
-	return Workload{}
+	return lists.Find(p.Workloads, func(w Workload) bool { return w.Name == name })
 }
 
 // Variant returns the variant with that name, or a zero one.
 func (p *Plan) Variant(name string) Variant {
-	if i := slices.IndexFunc(p.Variants, func(v Variant) bool { return v.Name == name }); i >= 0 {
-		return p.Variants[i]
-	}
-	return Variant{}
+	return lists.Find(p.Variants, func(v Variant) bool { return v.Name == name })
 }
 
 // Hash returns the SHA-256 of the plan's compact JSON.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/sim/gated"
 )
 
@@ -101,10 +102,7 @@ func (p *Provider) serveChat(w http.ResponseWriter, r *http.Request) *refusal {
 	if len(req.Messages) == 0 {
 		return refuse(http.StatusBadRequest, "`messages` must hold at least one message.")
 	}
-	var texts []string
-	for _, m := range req.Messages {
-		texts = append(texts, m.text())
-	}
+	texts := lists.Mapped(req.Messages, func(m message) string { return m.text() })
 	g := p.Claim(texts)
 	if g == nil {
 		g = gated.Released(unscriptedText)

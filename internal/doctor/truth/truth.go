@@ -18,6 +18,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -117,10 +118,7 @@ func Fetch(client *http.Client, url string) (log []Entry, err error) {
 
 // TTFT describes the log's times to first token, in milliseconds.
 func TTFT(log []Entry) stats.Series {
-	var values []float64
-	for _, entry := range log {
-		values = append(values, (entry.First-entry.Arrived)*1000)
-	}
+	values := lists.Mapped(log, func(entry Entry) float64 { return (entry.First - entry.Arrived) * 1000 })
 	return stats.Describe(values)
 }
 

@@ -15,9 +15,9 @@ import (
 	"loadcell/internal/judge/frontier"
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 )
@@ -155,7 +155,7 @@ func (run *Run) metricsToCompare(w record.Workload, c, base *Cell) (names []stri
 	if w.Kind == record.KindRequests && c.values[metric.ErrorRate]+base.values[metric.ErrorRate] > 0 {
 		names = append(names, metric.ErrorRate)
 	}
-	return stats.Union(nil, append(names, run.named...)...)
+	return lists.Union(nil, append(names, run.named...)...)
 }
 
 // compareWithBaseline compares one workload's cells, and returns them as the subjects of gates.
@@ -196,7 +196,7 @@ func (c *Cell) Metric(name string) record.Number { return c.values.Number(name) 
 
 // ShownMetrics lists what is worth a column for a command's trials.
 func ShownMetrics(plan *record.Plan) []string {
-	return stats.Union(score.KindOf(record.KindCommand).Compared, score.NamedMetrics(plan)...)
+	return lists.Union(score.KindOf(record.KindCommand).Compared, score.NamedMetrics(plan)...)
 }
 
 // setByOfferedRate reports whether, under a fixed rate that the server keeps up with, a metric is that rate.

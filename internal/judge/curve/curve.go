@@ -9,6 +9,7 @@ import (
 
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -61,10 +62,7 @@ func Of(terms verdict.Terms, variant string, trials []*score.Trial) *Curve {
 		c.Points = append(c.Points, newPoint(terms, c.name(), byLoad[load]))
 	}
 	c.sortPoints()
-	var evidence []*verdict.Cell
-	for _, p := range c.Points {
-		evidence = append(evidence, p.evidence)
-	}
+	evidence := lists.Mapped(c.Points, func(p *Point) *verdict.Cell { return p.evidence })
 	verdict.ShedInSweep(evidence)
 	for _, p := range c.Points {
 		p.decide()
@@ -94,15 +92,12 @@ func (c *Curve) sortPoints() {
 }
 
 func (c *Curve) where(test func(*Point) bool) []*Point {
-	return slices.DeleteFunc(slices.Clone(c.Points), func(p *Point) bool { return !test(p) })
+	return lists.Where(c.Points, test)
 }
 
 // At returns the point at a load, or nil.
 func (c *Curve) At(load Load) *Point {
-	if i := slices.IndexFunc(c.Points, func(p *Point) bool { return p.Load == load }); i >= 0 {
-		return c.Points[i]
-	}
-	return nil
+	return lists.Find(c.Points, func(p *Point) bool { return p.Load == load })
 }
 
 // Peak returns the most throughput of the points that are sound.

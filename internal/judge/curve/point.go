@@ -12,6 +12,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
@@ -155,7 +156,7 @@ func (p *Point) combine(variant record.Variant) {
 		}
 		middle[name] = stats.Median(values).Value
 		if len(values) > 1 && slices.Min(values) > 0 {
-			mean, deviation := stat.MeanStdDev(logs(values), nil)
+			mean, deviation := stat.MeanStdDev(lists.Mapped(values, math.Log), nil)
 			low[name] = min(math.Exp(mean-margin*deviation), middle[name])
 			high[name] = max(math.Exp(mean+margin*deviation), middle[name])
 		}
@@ -192,14 +193,6 @@ func (p *Point) values(name string) (values []float64) {
 		values = append(values, value.Value)
 	}
 	return values
-}
-
-func logs(values []float64) []float64 {
-	all := make([]float64, len(values))
-	for i, value := range values {
-		all[i] = math.Log(value)
-	}
-	return all
 }
 
 // work names the metric behind Throughput.

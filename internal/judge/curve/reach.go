@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"loadcell/internal/judge/metric"
+	"loadcell/internal/kit/lists"
 )
 
 // A curve's reach at a speed is the most throughput that it gives while each user has at least that
@@ -42,9 +43,9 @@ func (c *Curve) wholeLine() line { return c.line(func(*Point) bool { return true
 func (p *Point) logged() (speeds, throughputs []float64) {
 	speeds = make([]float64, len(p.voters))
 	if p.hasSpeed {
-		speeds = logs(p.values(metric.UserSpeed))
+		speeds = lists.Mapped(p.values(metric.UserSpeed), math.Log)
 	}
-	return speeds, logs(p.values(p.work()))
+	return speeds, lists.Mapped(p.values(p.work()), math.Log)
 }
 
 func (l line) nodes() (nodes []node) {

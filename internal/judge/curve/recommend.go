@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -61,10 +62,7 @@ type Standing struct {
 
 // Recommend ranks the variants of one workload.
 func Recommend(entries []Entry, sameWithin float64) *Recommendation {
-	var curves []*Curve
-	for _, e := range entries {
-		curves = append(curves, e.Curve)
-	}
+	curves := lists.Mapped(entries, func(e Entry) *Curve { return e.Curve })
 	r := &Recommendation{Workload: entries[0].Workload, By: measures(curves...)[0], TiedWith: []string{}}
 	var ranked, out []*Standing
 	for _, e := range entries {

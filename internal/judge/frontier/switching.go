@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize/convex/lp"
 
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
@@ -56,7 +56,7 @@ func (g *Grid) Add(workload, variant string, f *Frontier) {
 		g.Workloads = append(g.Workloads, workload)
 		g.Frontiers[workload] = map[string]*Frontier{}
 	}
-	g.Variants = stats.Union(g.Variants, variant)
+	g.Variants = lists.Union(g.Variants, variant)
 	g.Frontiers[workload][variant] = f
 }
 

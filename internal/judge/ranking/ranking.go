@@ -10,6 +10,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -86,10 +87,7 @@ func (r *Ranking) Firsts() []*Place {
 
 // Place returns a variant's place, or nil.
 func (r *Ranking) Place(variant string) *Place {
-	if i := slices.IndexFunc(r.Places, func(p *Place) bool { return p.Variant == variant }); i >= 0 {
-		return r.Places[i]
-	}
-	return nil
+	return lists.Find(r.Places, func(p *Place) bool { return p.Variant == variant })
 }
 
 func (r *Ranking) order(run *compare.Run, direction metric.Direction) {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"loadcell/internal/judge/sampled"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -53,7 +53,7 @@ func describePressure(r sampled.Resources) verdict.Doubt {
 	return d.Then("the model may not fit")
 }
 
-func (t *Trial) unmeasured(why string) { t.NotMeasured = stats.Union(t.NotMeasured, why) }
+func (t *Trial) unmeasured(why string) { t.NotMeasured = lists.Union(t.NotMeasured, why) }
 
 // TargetExit is the end of the watched process or container.
 type TargetExit struct {

@@ -212,14 +212,3 @@ func IsFinite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(val
 
 // Finite is a number that is missing for NaN and the infinities.
 func Finite(value float64) record.Number { return record.NumberIf(IsFinite(value), value) }
-
-// Union returns a list with the items that it lacks added, in order. It writes nothing into the list's own array.
-func Union[T comparable](list []T, items ...T) []T {
-	list = slices.Clip(list)
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}

@@ -10,11 +10,11 @@ import (
 
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/judge/trend/levels"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -333,7 +333,7 @@ func (t *Trend) add(s *Series, name string, claim verdict.Claim, detail string, 
 	var reasons []string
 	for i, d := range because {
 		if !because[:i].Has(d.Code) {
-			reasons = stats.Union(reasons, d.String())
+			reasons = lists.Union(reasons, d.String())
 		}
 	}
 	if detail != "" && reasons != nil {

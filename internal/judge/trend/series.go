@@ -9,10 +9,10 @@ import (
 
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/suggest"
 	"loadcell/internal/record"
 )
@@ -113,7 +113,7 @@ func (s *Series) usual() (names []string) {
 		return []string{metric.Requests}
 	case w.Kind == record.KindScenario:
 		for _, c := range s.Cells {
-			names = stats.Union(names, slices.Sorted(maps.Keys(c.Figures))...)
+			names = lists.Union(names, slices.Sorted(maps.Keys(c.Figures))...)
 		}
 		return slices.DeleteFunc(names, func(name string) bool { return metric.Of(name).Statistic != "p50" })
 	case w.Kind != record.KindRequests:
@@ -130,10 +130,10 @@ func (s *Series) usual() (names []string) {
 
 // named lists the metrics that the options name.
 func (o Options) named() []string {
-	names := stats.Union(nil, o.Metrics...)
+	names := lists.Union(nil, o.Metrics...)
 	for _, gate := range o.Gates {
 		if gate != NoWorse {
-			names = stats.Union(names, formula.Uses(gate).Metrics...)
+			names = lists.Union(names, formula.Uses(gate).Metrics...)
 		}
 	}
 	return names
@@ -143,7 +143,7 @@ func (o Options) named() []string {
 func (s *Series) follow(o Options) {
 	names := slices.DeleteFunc(o.named(), func(name string) bool { return !s.has(name) })
 	if len(o.Metrics) == 0 {
-		names = stats.Union(s.usual(), names...)
+		names = lists.Union(s.usual(), names...)
 	}
 	for _, c := range s.Cells {
 		s.Runs = append(s.Runs, Point{Run: nameOf(c.Run), Host: c.Run.Run.Host.Name, Engine: c.Engine, Figures: map[string]record.Number{}, LeftOut: map[string]string{}})

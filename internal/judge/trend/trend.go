@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/record/labels"
@@ -97,5 +97,5 @@ func Read(paths []string, o Options) (*Trend, error) {
 }
 
 func (t *Trend) warn(format string, args ...any) {
-	t.Warnings = stats.Union(t.Warnings, fmt.Sprintf(format, args...))
+	t.Warnings = lists.Union(t.Warnings, fmt.Sprintf(format, args...))
 }

@@ -12,6 +12,7 @@ import (
 	"loadcell/internal/judge/ranking"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/bouts"
 )
@@ -177,7 +178,7 @@ func (t *Tuning) noteUncompared(l *Ledger, best string) {
 	}
 	for _, r := range out {
 		if isOnlyFor(r.Because, verdict.Speculation, verdict.MaybeSpeculation) {
-			drafting = stats.Union(drafting, r.Variant)
+			drafting = lists.Union(drafting, r.Variant)
 		}
 	}
 	code := verdict.NoRecommendation

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/metric"
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -104,7 +104,7 @@ func (c *Cell) TrialDoubts() (doubts Doubts) {
 			if i < 0 {
 				i, doubts = len(doubts), append(doubts, d.In(c.Name))
 			}
-			doubts[i].Trials = stats.Union(doubts[i].Trials, t.Dir)
+			doubts[i].Trials = lists.Union(doubts[i].Trials, t.Dir)
 		}
 	}
 	for i := range doubts {

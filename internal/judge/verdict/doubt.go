@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/metric"
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -126,7 +126,7 @@ type Doubts []Doubt
 
 // Where returns the doubts that pass a test.
 func (all Doubts) Where(test func(Doubt) bool) Doubts {
-	return slices.DeleteFunc(slices.Clone(all), func(d Doubt) bool { return !test(d) })
+	return lists.Where(all, test)
 }
 
 // Has reports whether any of the doubts has that code.
@@ -188,8 +188,8 @@ func (all Doubts) Merged() Doubts {
 			merged = append(merged, d)
 			continue
 		}
-		merged[i].Cells = stats.Union(merged[i].Cells, d.Cells...)
-		merged[i].Trials = stats.Union(merged[i].Trials, d.Trials...)
+		merged[i].Cells = lists.Union(merged[i].Cells, d.Cells...)
+		merged[i].Trials = lists.Union(merged[i].Trials, d.Trials...)
 		merged[i].grave = merged[i].grave || d.grave
 	}
 	return merged
@@ -221,7 +221,7 @@ func (all Doubts) line(name func(CellName) string) string {
 		if i < mostInFull {
 			parts = append(parts, strings.TrimPrefix(listCells(d.Cells, name)+": "+d.Text, ": "))
 		} else {
-			rest = stats.Union(rest, d.Cells...)
+			rest = lists.Union(rest, d.Cells...)
 		}
 	}
 	if more := len(all) - mostInFull; more > 0 {
@@ -234,10 +234,7 @@ func (all Doubts) line(name func(CellName) string) string {
 }
 
 func listCells(cells []CellName, name func(CellName) string) string {
-	var names []string
-	for _, cell := range cells[:min(len(cells), mostNamed)] {
-		names = append(names, name(cell))
-	}
+	names := lists.Mapped(cells[:min(len(cells), mostNamed)], name)
 	if more := len(cells) - mostNamed; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more cells", more))
 	}

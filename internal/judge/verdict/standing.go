@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/compare/paired"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -25,7 +25,7 @@ func (c Code) Words() string { return strings.ReplaceAll(string(c), "_", " ") }
 
 // Withhold adds the reservation that a doubt forbids a claim of gain.
 func (st *Standing) Withhold(code Code) {
-	st.Reservations = stats.Union(st.Reservations, withheld+code.Words()+")")
+	st.Reservations = lists.Union(st.Reservations, withheld+code.Words()+")")
 }
 
 // Withheld returns the reservations that Withhold added.
@@ -60,7 +60,7 @@ func (s *Subject) Standing(name string, gates []Gate) Standing {
 	alone := &Subject{Cell: s.Cell}
 	_, because := Decide(alone.ratioClaim(name, paired.Result{Verdict: paired.Better}), alone.doubtsAbout([]string{name}))
 	for _, d := range because.Where(func(d Doubt) bool { return d.Code != Failures }) {
-		st.Faults = stats.Union(st.Faults, "has doubtful figures ("+d.Code.Words()+")")
+		st.Faults = lists.Union(st.Faults, "has doubtful figures ("+d.Code.Words()+")")
 	}
 	if slices.ContainsFunc(s.standing(), func(d Doubt) bool { return d.Code == Backlog && d.Effect != Note }) {
 		st.Reservations = append(st.Reservations, "does not keep up with the rate")

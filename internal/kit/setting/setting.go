@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"loadcell/internal/kit/lists"
 )
 
 // Setting is a declaration, bound to the value that it sets. It serves as a flag's value.
@@ -147,10 +149,7 @@ type List []*Setting
 
 // Find returns the setting of that name, or nil.
 func (l List) Find(name string) *Setting {
-	if i := slices.IndexFunc(l, func(s *Setting) bool { return s.Name == name }); i >= 0 {
-		return l[i]
-	}
-	return nil
+	return lists.Find(l, func(s *Setting) bool { return s.Name == name })
 }
 
 // Keys returns the settings' names in YAML.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"loadcell/internal/kit/alarm"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -113,10 +114,7 @@ func startPaced(pace pacer, origin time.Time, every time.Duration, sources []Sou
 		go f.run(ctx, stopping)
 		return f
 	}
-	var first []*feed
-	for _, source := range sources {
-		first = append(first, add(source))
-	}
+	first := lists.Mapped(sources, add)
 	deadline := time.Now().Add(startPatience)
 	for _, f := range first {
 		if f.Baseline {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/measure/api"
 	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/measure/wire"
@@ -130,11 +131,7 @@ func (t *Target) probeModels(ctx context.Context, index int, needs Needs) (serve
 		if server.NaturalOutput == "" && own.NaturalOutput != "" {
 			server.NaturalOutput = fmt.Sprintf("for the model %q, %s", own.Model, own.NaturalOutput)
 		}
-		for _, note := range own.Notes {
-			if !slices.Contains(server.Notes, note) {
-				server.Notes = append(server.Notes, note)
-			}
-		}
+		server.Notes = lists.Union(server.Notes, own.Notes...)
 	}
 	return server, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/measure/wire"
 	"loadcell/internal/record"
 )
@@ -125,10 +126,7 @@ func ruleBroken(err *jsonschema.ValidationError) string {
 		_, place, _ := strings.Cut(err.SchemaURL, "#")
 		return place + "/" + strings.Join(err.ErrorKind.KeywordPath(), "/")
 	}
-	var rules []string
-	for _, cause := range err.Causes {
-		rules = append(rules, ruleBroken(cause))
-	}
+	rules := lists.Mapped(err.Causes, ruleBroken)
 	return slices.Min(rules) // they come in no fixed order
 }
 

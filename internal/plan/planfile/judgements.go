@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/compare"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/setting"
 	"loadcell/internal/record"
 )
@@ -125,10 +126,7 @@ const referenceUsage = "in place of baseline: the trial that all others are judg
 
 // readReference gives every workload the name of its reference.
 func readReference(plan *record.Plan, v *value, s scope) error {
-	var workloads []string
-	for _, w := range plan.Workloads {
-		workloads = append(workloads, w.Name)
-	}
+	workloads := lists.Mapped(plan.Workloads, func(w record.Workload) string { return w.Name })
 	for _, f := range v.fields {
 		if !slices.Contains(workloads, f.name) {
 			return problemAt(f.line, "no workload is called %q; %s", f.name, advice(f.name, workloads))

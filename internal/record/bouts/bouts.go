@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/textfile"
 	"loadcell/internal/record"
 )
@@ -100,17 +101,10 @@ func (l *Log) IsSettled(t *record.Trial) bool {
 
 // Setting returns that of a variant, or a zero one.
 func (l *Log) Setting(variant string) Setting {
-	return l.find(func(s Setting) bool { return s.Variant.Name == variant })
+	return lists.Find(l.Settings, func(s Setting) bool { return s.Variant.Name == variant })
 }
 
 // At returns the setting at a point, or a zero one.
 func (l *Log) At(point []int) Setting {
-	return l.find(func(s Setting) bool { return slices.Equal(s.Point, point) })
-}
-
-func (l *Log) find(is func(Setting) bool) Setting {
-	if i := slices.IndexFunc(l.Settings, is); i >= 0 {
-		return l.Settings[i]
-	}
-	return Setting{}
+	return lists.Find(l.Settings, func(s Setting) bool { return slices.Equal(s.Point, point) })
 }

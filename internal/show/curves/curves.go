@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -272,10 +273,7 @@ func (s Sweep) addNotes(out *sheet.Sheet) {
 }
 
 func (s Sweep) comparisonOf(variant string) *compare.Comparison {
-	if i := slices.IndexFunc(s.summary.Comparisons, func(c *compare.Comparison) bool { return c.Workload == s.Workload && c.Variant == variant }); i >= 0 {
-		return s.summary.Comparisons[i]
-	}
-	return nil
+	return lists.Find(s.summary.Comparisons, func(c *compare.Comparison) bool { return c.Workload == s.Workload && c.Variant == variant })
 }
 
 // describeRatio reads as "b ÷ a is 1.21 (1.10 to 1.33) at 50.0 per user: better".

@@ -12,9 +12,9 @@ import (
 	"loadcell/internal/judge/frontier"
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/score"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -73,7 +73,7 @@ func ofVariants(s *summary.Summary, describe func(record.Variant) string) (lines
 	var texts []string
 	whose := map[string][]string{}
 	// Nothing was found of one that never ran, which the answer says.
-	variants := sheet.Where(s.Plan().Variants, func(v record.Variant) bool {
+	variants := lists.Where(s.Plan().Variants, func(v record.Variant) bool {
 		return slices.ContainsFunc(s.Trials, func(t *score.Trial) bool { return t.Variant == v.Name && t.Status != record.Failed })
 	})
 	if len(variants) == 0 {
@@ -81,7 +81,7 @@ func ofVariants(s *summary.Summary, describe func(record.Variant) string) (lines
 	}
 	for _, v := range variants {
 		text := cmp.Or(describe(v), notKnown)
-		texts = stats.Union(texts, text)
+		texts = lists.Union(texts, text)
 		whose[text] = append(whose[text], v.Name)
 	}
 	if len(texts) == 1 || len(texts) > mostLines {
@@ -117,7 +117,7 @@ func describeGPUs(v record.Variant) string {
 // describeMachine gives loadcell's machine only as far as that is known to be the server's; it is "" where the server may be anywhere.
 func describeMachine(run *record.Run, s *summary.Summary, v record.Variant) string {
 	plan := s.Plan()
-	trials := sheet.Where(s.Trials, func(t *score.Trial) bool { return t.Variant == v.Name })
+	trials := lists.Where(s.Trials, func(t *score.Trial) bool { return t.Variant == v.Name })
 	sendsRequests := slices.ContainsFunc(trials, func(t *score.Trial) bool { return t.Record.Kind == record.KindRequests })
 	// What an exporter gave may be of any machine.
 	isOwn := func(figure func(sampled.Resources) record.Number) bool {
@@ -187,10 +187,7 @@ func anyLoad(plan *record.Plan, w record.Workload, imported func() string) strin
 	case w.Scenario != nil:
 		text = "the case " + w.Scenario.Case + " of " + w.Scenario.Path
 	case w.Kind == record.KindWatch:
-		var commands []string
-		for _, stage := range w.Stages {
-			commands = append(commands, escape.Command(stage.Command))
-		}
+		commands := lists.Mapped(w.Stages, func(stage record.PlannedStage) string { return escape.Command(stage.Command) })
 		text = strings.Join(commands, ", then ")
 	case w.Kind == record.KindCommand:
 		text = escape.Command(w.Command)
@@ -211,11 +208,11 @@ func anyLoad(plan *record.Plan, w record.Workload, imported func() string) strin
 // describeImportedLoad goes by the trials, since an import has no settings.
 func describeImportedLoad(s *summary.Summary, w record.Workload) string {
 	var loads []string
-	for _, t := range sheet.Where(s.Trials, func(t *score.Trial) bool { return t.Workload == w.Name }) {
+	for _, t := range lists.Where(s.Trials, func(t *score.Trial) bool { return t.Workload == w.Name }) {
 		if rate := t.Record.TargetRateRPS; rate.Known {
-			loads = stats.Union(loads, sheet.Number(rate, " requests/s"))
+			loads = lists.Union(loads, sheet.Number(rate, " requests/s"))
 		} else if t.Record.Concurrency > 0 {
-			loads = stats.Union(loads, sheet.Plural(t.Record.Concurrency, "request")+" at a time")
+			loads = lists.Union(loads, sheet.Plural(t.Record.Concurrency, "request")+" at a time")
 		}
 	}
 	if from := s.Plan().ImportedFrom; from != "" {

@@ -152,8 +152,3 @@ func AtCost(perMillion record.Number) string {
 	}
 	return ", at a cost of " + Cost(perMillion)
 }
-
-// Where returns a copy of the items that are wanted.
-func Where[T any](items []T, wanted func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
-}

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict/tradeoff"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -94,7 +95,7 @@ func describeLeaders(rankings []*ranking.Ranking) (text string, leaders []string
 	most, ties := 0, 0
 	for _, r := range rankings {
 		for _, p := range r.Firsts() {
-			all = stats.Union(all, p.Variant)
+			all = lists.Union(all, p.Variant)
 			under[p.Variant] = append(under[p.Variant], r.Workload)
 			most = max(most, len(under[p.Variant]))
 		}
@@ -171,7 +172,7 @@ func describeUnranked(s *summary.Summary) string {
 		cells += len(r.Places)
 		for _, p := range r.Places[len(r.Ranked()):] {
 			names = append(names, compare.CellLabel(s.Plan(), p.Cell.Evidence.Name))
-			reasons = stats.Union(reasons, p.Faults[0])
+			reasons = lists.Union(reasons, p.Faults[0])
 		}
 	}
 	switch {

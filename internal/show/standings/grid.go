@@ -9,9 +9,9 @@ import (
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/ranking"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict/formula"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -98,7 +98,7 @@ func AddGrid(out *sheet.Sheet, s *summary.Summary) {
 	for _, r := range s.Standings {
 		names := gridMetrics(s.Plan(), r)
 		for _, name := range names {
-			nouns = stats.Union(nouns, metric.Of(name).Noun())
+			nouns = lists.Union(nouns, metric.Of(name).Noun())
 		}
 		for _, v := range s.Plan().Variants {
 			p := r.Place(v.Name)
@@ -176,7 +176,7 @@ func gridMetrics(plan *record.Plan, r *ranking.Ranking) (names []string) {
 		candidates := slices.DeleteFunc(slices.Clone(gated), func(name string) bool { return !slices.Contains(groups, metric.Of(name).Group) })
 		for _, name := range append(candidates, usual) {
 			if slices.ContainsFunc(r.Places, func(p *ranking.Place) bool { return p.Cell.Metric(name).Known }) {
-				names = stats.Union(names, name)
+				names = lists.Union(names, name)
 				return
 			}
 		}

@@ -10,8 +10,8 @@ import (
 
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/ranking"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -23,7 +23,7 @@ const tied, reserved = "=", "*"
 func AddRanked(out *sheet.Sheet, s *summary.Summary) {
 	var nouns []string
 	for _, r := range s.Rankings {
-		nouns = stats.Union(nouns, metric.Of(r.Metric).Noun())
+		nouns = lists.Union(nouns, metric.Of(r.Metric).Noun())
 	}
 	table := byWorkload(s, len(nouns) > 1)
 	title := "Ranked under each workload by " + strings.Join(nouns, " or ")
@@ -98,7 +98,7 @@ func underOne(r *ranking.Ranking) *sheet.Table {
 		// A long unit goes in the title.
 		if strings.Contains(m.Unit, "/") {
 			suffix = " " + m.Unit
-			words = stats.Union(words, m.Unit)
+			words = lists.Union(words, m.Unit)
 		}
 		if name == metric.CostOfMillion {
 			words = []string{"cost per", "M tokens"}
@@ -206,7 +206,7 @@ func addLegend(out *sheet.Sheet, s *summary.Summary, mark string, reasonsOf func
 	for _, r := range s.Standings {
 		for _, p := range r.Places {
 			for _, reason := range reasonsOf(p) {
-				reasons = stats.Union(reasons, reason)
+				reasons = lists.Union(reasons, reason)
 				key := [2]string{reason, p.Variant}
 				workloads[key] = append(workloads[key], r.Workload)
 			}

@@ -7,6 +7,7 @@ import (
 	"loadcell/internal/judge/sampled"
 	"loadcell/internal/judge/trend"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/show/chart"
 	"loadcell/internal/show/sheet"
 )
@@ -36,7 +37,7 @@ func chartOf(t *trend.Trend, s *trend.Series, m *trend.Metric) chart.Chart {
 	}
 	c.Add("level", chart.Plain, chart.Neutral, levels)
 	c.Add("run", chart.Dots, chart.Colour(0), runs)
-	for _, change := range sheet.Where(t.Changes, func(change *trend.Change) bool { return change.Of == m }) {
+	for _, change := range lists.Where(t.Changes, func(change *trend.Change) bool { return change.Of == m }) {
 		from := float64(change.Place) + 0.5
 		if change.Kind == trend.Step {
 			c.Marks = append(c.Marks, chart.Rule{Label: size(change) + " at " + escape.Plain(filepath.Base(change.Path)), At: from})

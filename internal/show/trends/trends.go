@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/compare/paired"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/trend"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/sheet"
@@ -63,7 +63,7 @@ func Headline(t *trend.Trend) string {
 	if len(t.Changes) == 0 {
 		return sheet.JoinKnown(" ", gate, noChange(t))
 	}
-	told := sheet.Where(t.Changes, func(c *trend.Change) bool { return c.Verdict == paired.Worse })
+	told := lists.Where(t.Changes, func(c *trend.Change) bool { return c.Verdict == paired.Worse })
 	if len(told) == 0 {
 		told = t.Changes
 	}
@@ -145,14 +145,11 @@ func AddChanges(out *sheet.Sheet, t *trend.Trend) {
 	var notes []string
 	for _, c := range t.Changes {
 		if c.Previous != nil && c.Kind == trend.Step && len(c.Labels) > 0 {
-			notes = stats.Union(notes, name(c.Run)+" came after "+name(*c.Previous))
+			notes = lists.Union(notes, name(c.Run)+" came after "+name(*c.Previous))
 		}
-		var also []string
-		for _, d := range c.Beside {
-			also = append(also, d.String())
-		}
+		also := lists.Mapped(c.Beside, trend.Difference.String)
 		if also = append(also, c.Because...); len(also) > 0 {
-			notes = stats.Union(notes, "with the "+c.Kind+" at "+filepath.Base(c.Path)+": "+strings.Join(also, "; "))
+			notes = lists.Union(notes, "with the "+c.Kind+" at "+filepath.Base(c.Path)+": "+strings.Join(also, "; "))
 		}
 	}
 	out.Field(sheet.Everywhere, "Beside", notes...)
@@ -179,7 +176,7 @@ func AddSeries(out *sheet.Sheet, t *trend.Trend, index int) {
 	for _, i := range places {
 		for _, m := range s.Metrics {
 			if why := s.Runs[i].LeftOut[m.Name]; why != "" {
-				leftOut = stats.Union(leftOut, filepath.Base(s.Runs[i].Path)+": "+why)
+				leftOut = lists.Union(leftOut, filepath.Base(s.Runs[i].Path)+": "+why)
 			}
 		}
 	}

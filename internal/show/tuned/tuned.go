@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/optimum"
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/tuning"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 	"loadcell/internal/show/standings"
@@ -71,7 +71,7 @@ func settingsTable(t *tuning.Tuning, starts []*tuning.Start) *sheet.Columns[*tun
 
 // addUnsound counts the settings that failed or were ruled out, by cause. The page lists them.
 func addUnsound(out *sheet.Sheet, t *tuning.Tuning) {
-	unsound := sheet.Where(t.Tried, func(s *tuning.Start) bool { return s.Fate != optimum.Sound })
+	unsound := lists.Where(t.Tried, func(s *tuning.Start) bool { return s.Fate != optimum.Sound })
 	var causes []string
 	names := map[string][]string{}
 	for _, s := range unsound {
@@ -79,7 +79,7 @@ func addUnsound(out *sheet.Sheet, t *tuning.Tuning) {
 		if names[cause] == nil {
 			causes = append(causes, cause)
 		}
-		names[cause] = stats.Union(names[cause], s.Variant)
+		names[cause] = lists.Union(names[cause], s.Variant)
 	}
 	for _, cause := range causes[:min(len(causes), mostShown)] {
 		out.Note(sheet.Terminal|sheet.Markdown, sheet.Unsound+" "+cause+": "+sheet.List(names[cause]))

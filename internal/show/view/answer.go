@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/curves"
 	"loadcell/internal/show/describe"
@@ -72,7 +73,7 @@ func gatesOf(judged []verdict.Gate) (gates []Gate) {
 			shown.Text = fmt.Sprintf("gate %s, %s: %s", gate.Name, gate.Expr, gate.Detail)
 		}
 		names := map[verdict.Verdict][]string{}
-		for _, c := range sheet.Where(gate.Cells, func(c verdict.GateCell) bool { return !c.Binding }) {
+		for _, c := range lists.Where(gate.Cells, func(c verdict.GateCell) bool { return !c.Binding }) {
 			name := cmp.Or(c.Trial, c.Variant+" under "+c.Workload)
 			names[c.Verdict] = append(names[c.Verdict], name)
 			shown.Details = append(shown.Details, sheet.JoinKnown("; ", fmt.Sprintf("not binding on %s: %s", name, c.Verdict), c.Detail))
@@ -121,10 +122,10 @@ func tilesOf(s *summary.Summary) []sheet.Tile {
 		return nil
 	}
 	var list sheet.Tiles
-	for _, c := range sheet.Where(s.Cells, func(c *compare.Cell) bool { return frontierOf(s, c) != nil }) {
+	for _, c := range lists.Where(s.Cells, func(c *compare.Cell) bool { return frontierOf(s, c) != nil }) {
 		addCapacity(&list, s, c)
 	}
-	rounds := sheet.Where(s.Comparisons, func(c *compare.Comparison) bool { return !c.BareRatio && s.Plan().Workload(c.Workload).Search == nil })
+	rounds := lists.Where(s.Comparisons, func(c *compare.Comparison) bool { return !c.BareRatio && s.Plan().Workload(c.Workload).Search == nil })
 	switch {
 	case len(list) > most:
 		return nil

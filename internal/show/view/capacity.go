@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 	"loadcell/internal/show/chart"
@@ -83,7 +84,7 @@ func rateCharts(s *summary.Summary, w record.Workload, cells []*compare.Cell) (c
 			charts = append(charts, c)
 		}
 	}
-	trials := sheet.Where(s.Trials, func(t *score.Trial) bool { return t.Workload == w.Name && t.Role.IsSearch() })
+	trials := lists.Where(s.Trials, func(t *score.Trial) bool { return t.Workload == w.Name && t.Role.IsSearch() })
 	for _, kind := range latencyKinds {
 		// The whole request is shown where it is limited, or is all that there is.
 		if limits := kind.limitsIn(trials...); kind.reason != score.ReasonE2E || len(limits) > 0 || len(charts) == 0 {

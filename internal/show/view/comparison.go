@@ -12,6 +12,7 @@ import (
 	"loadcell/internal/judge/metric"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
 )
@@ -131,7 +132,7 @@ func (r *Report) addReferences() {
 		return
 	}
 	out := r.sheet("comparison")
-	for _, t := range sheet.Where(r.summary.Trials, r.isReference) {
+	for _, t := range lists.Where(r.summary.Trials, r.isReference) {
 		out.Field(sheet.Terminal|sheet.Page, "Reference", t.Name+", for "+t.Workload)
 		hashes := &sheet.Table{TextColumns: 2}
 		for _, name := range slices.Sorted(maps.Keys(t.Artifacts)) {
@@ -157,7 +158,7 @@ func (r *Report) isReference(t *score.Trial) bool {
 // referenceTable has a row for each trial that was judged against a reference: its
 // artifacts, its figures and what was derived from them, and its bare ratios.
 func (r *Report) referenceTable() *sheet.Table {
-	trials := sheet.Where(r.summary.Trials, func(t *score.Trial) bool { return t.Name != "" && t.LeftOut == "" })
+	trials := lists.Where(r.summary.Trials, func(t *score.Trial) bool { return t.Name != "" && t.LeftOut == "" })
 	comparisons := map[string]compare.Comparison{}
 	for _, c := range r.summary.Comparisons {
 		comparisons[c.Trial] = *c

@@ -13,6 +13,7 @@ import (
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/judge/verdict/tradeoff"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/outputs"
@@ -79,7 +80,7 @@ func describeProblem(s *summary.Summary) string {
 
 // describeMissedSLO names the cells of an experiment that missed their SLO, which only a gate would make a failure.
 func describeMissedSLO(s *summary.Summary) string {
-	missed := sheet.Where(s.Cells, (*compare.Cell).MissedSLO)
+	missed := lists.Where(s.Cells, (*compare.Cell).MissedSLO)
 	if len(missed) > mostInHeadline {
 		return fmt.Sprintf("The SLO was missed in %d of %s", len(missed), sheet.Plural(len(s.Cells), "cell"))
 	}
@@ -94,7 +95,7 @@ func describeMissedSLO(s *summary.Summary) string {
 func capacityAnswers(s *summary.Summary) (answers []string) {
 	plan := s.Plan()
 	held := func(c *compare.Cell) float64 { return frontierOf(s, c).Lower.Value }
-	cells := sheet.Where(s.Cells, func(c *compare.Cell) bool { return frontierOf(s, c) != nil && frontierOf(s, c).Bracketed })
+	cells := lists.Where(s.Cells, func(c *compare.Cell) bool { return frontierOf(s, c) != nil && frontierOf(s, c).Bracketed })
 	if len(cells) > mostInHeadline {
 		slices.SortStableFunc(cells, func(a, b *compare.Cell) int {
 			return cmp.Or(cmp.Compare(a.Frontier.Unit, b.Frontier.Unit), cmp.Compare(held(a), held(b)))
@@ -121,7 +122,7 @@ func trialAnswers(s *summary.Summary) (answers []string) {
 		return nil
 	}
 	var sent, passed int
-	for _, t := range sheet.Where(s.Trials, func(t *score.Trial) bool { return t.Role == record.RoleMeasure }) {
+	for _, t := range lists.Where(s.Trials, func(t *score.Trial) bool { return t.Role == record.RoleMeasure }) {
 		if answer := kindOf(t.Record.Kind).answer(plan, t); answer != "" {
 			answers = append(answers, answer)
 		}
@@ -142,7 +143,7 @@ func comparisonAnswers(s *summary.Summary) (answers []string) {
 	if plan.HasReferences() && len(s.Comparisons) > 0 {
 		return []string{fmt.Sprintf("%d of %s gave the same bytes as the reference", countIdentical(s.Comparisons, true), sheet.Plural(len(s.Comparisons), "trial"))}
 	}
-	comparisons := sheet.Where(s.Comparisons, func(c *compare.Comparison) bool {
+	comparisons := lists.Where(s.Comparisons, func(c *compare.Comparison) bool {
 		return !new(plan.Workload(c.Workload)).ChoosesLoad() && len(c.Order) > 0
 	})
 	if len(comparisons) > mostInHeadline {
@@ -199,7 +200,7 @@ func sumUpComparisons(plan *record.Plan, comparisons []*compare.Comparison) []st
 }
 
 func countIdentical(comparisons []*compare.Comparison, identical bool) int {
-	return len(sheet.Where(comparisons, func(c *compare.Comparison) bool { return c.SameOutput() == record.Some(identical) }))
+	return len(lists.Where(comparisons, func(c *compare.Comparison) bool { return c.SameOutput() == record.Some(identical) }))
 }
 
 // describeOutcome names the largest change in each direction. Only a plain gain is called better.

@@ -9,6 +9,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/sheet"
@@ -67,7 +68,7 @@ func (command) addCells(r *Report, w record.Workload, cells []*compare.Cell) {
 	case r.plan.HasRounds():
 		r.addRounds(w, cells)
 	default:
-		for _, t := range sheet.Where(r.summary.Trials, func(t *score.Trial) bool { return t.Workload == w.Name }) {
+		for _, t := range lists.Where(r.summary.Trials, func(t *score.Trial) bool { return t.Workload == w.Name }) {
 			out := r.sheet("results")
 			out.Heading(sheet.Page, describe.CellTitle(r.plan, t.Variant, t.Workload))
 			kindOf(w.Kind).addTrial(out, r.plan, t)

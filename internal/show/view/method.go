@@ -2,13 +2,13 @@ package view
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/sheet"
@@ -98,11 +98,7 @@ func addOmissions(s *sheet.Sheet, run *summary.Summary) {
 	}
 	var unmeasured []string
 	for _, t := range run.Trials {
-		for _, why := range t.NotMeasured {
-			if !slices.Contains(unmeasured, why) {
-				unmeasured = append(unmeasured, why)
-			}
-		}
+		unmeasured = lists.Union(unmeasured, t.NotMeasured...)
 	}
 	s.Field(sheet.Page, "Left out", leftOut...)
 	s.Field(sheet.Page, "Not measured", unmeasured...)

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"loadcell/internal/judge/ranking"
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/sheet"
@@ -36,9 +36,9 @@ func (r *Report) addStandings() {
 // addBrief says what a ranked run measured.
 func (r *Report) addBrief() {
 	var loads, sampling []string
-	for _, w := range sheet.Where(r.plan.Workloads, r.isBrief) {
+	for _, w := range lists.Where(r.plan.Workloads, r.isBrief) {
 		loads = append(loads, describe.AnyLoad(r.summary, w))
-		sampling = stats.Union(sampling, describe.SamplingLines(r.summary, w.Name)...)
+		sampling = lists.Union(sampling, describe.SamplingLines(r.summary, w.Name)...)
 	}
 	r.Field(sheet.Terminal, "Workload", loads...)
 	r.Field(sheet.Terminal, "Server", describe.ServerLines(r.summary, "")...)

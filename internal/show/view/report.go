@@ -6,6 +6,7 @@ import (
 
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/outputs"
@@ -69,7 +70,7 @@ func Of(s *summary.Summary, format sheet.Format) *Report {
 			continue
 		}
 		if w.Reference == "" {
-			kindOf(w.Kind).addCells(r, w, sheet.Where(s.Cells, func(c *compare.Cell) bool { return c.Workload == w.Name }))
+			kindOf(w.Kind).addCells(r, w, lists.Where(s.Cells, func(c *compare.Cell) bool { return c.Workload == w.Name }))
 		}
 		r.Fields(sheet.Markdown, "Sampling", describe.SamplingLines(s, w.Name))
 	}
@@ -90,7 +91,7 @@ func PageOf(run *record.Run, s *summary.Summary) (*Report, error) {
 	r.addMethod(run)
 	err := r.addTimeline()
 	r.leadWithTimeline()
-	r.Sections = sheet.Where(r.Sections, func(s *Section) bool { return len(s.Blocks)+len(s.Trials) > 0 })
+	r.Sections = lists.Where(r.Sections, func(s *Section) bool { return len(s.Blocks)+len(s.Trials) > 0 })
 	return r, err
 }
 
@@ -107,7 +108,7 @@ func (r *Report) sheet(section string) *sheet.Sheet {
 }
 
 func (r *Report) comparisonsUnder(w record.Workload) []*compare.Comparison {
-	return sheet.Where(r.summary.Comparisons, func(c *compare.Comparison) bool { return c.Workload == w.Name })
+	return lists.Where(r.summary.Comparisons, func(c *compare.Comparison) bool { return c.Workload == w.Name })
 }
 
 func titleOf(plan *record.Plan) string {

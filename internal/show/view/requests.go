@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/journal"
 	"loadcell/internal/show/chart"
@@ -57,7 +58,7 @@ func (requests) addTrial(out *sheet.Sheet, plan *record.Plan, t *score.Trial) {
 		out.Heading(sheet.Markdown, cmp.Or(t.Model, t.Variant)+": "+describe.Workload(plan, w))
 	}
 	if v := plan.Variant(t.Variant); v.URL == "" {
-		names := sheet.Where([]string{t.Variant, t.Workload}, func(name string) bool { return name != record.DefaultName })
+		names := lists.Where([]string{t.Variant, t.Workload}, func(name string) bool { return name != record.DefaultName })
 		out.Field(sheet.Terminal, "Imported", sheet.JoinKnown(", ", "from "+plan.ImportedFrom, strings.Join(names, ", ")))
 	} else {
 		out.Field(sheet.Terminal, "Server", sheet.JoinKnown(", ", describe.URLs(v), v.API+" API", describe.Model(&t.Record.Server)))

@@ -9,6 +9,7 @@ import (
 
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/metric"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/describe"
 	"loadcell/internal/show/groups"
@@ -99,11 +100,7 @@ func metricLabel(name string) string { return metric.Of(name).Title() }
 // metricsOf lists the metrics that any of the cells shows, in their order.
 func metricsOf(cells []*compare.Cell) (names []string) {
 	for _, c := range cells {
-		for _, name := range c.Order {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
+		names = lists.Union(names, c.Order...)
 	}
 	return names
 }

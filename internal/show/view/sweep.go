@@ -1,8 +1,8 @@
 package view
 
 import (
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/show/chart"
 	"loadcell/internal/show/curves"
 	"loadcell/internal/show/describe"
@@ -17,7 +17,7 @@ func (r *Report) addSweeps() {
 	for _, s := range sweeps {
 		w := r.plan.Workload(s.Workload)
 		loads = append(loads, describe.AnyLoad(r.summary, w))
-		sampling = stats.Union(sampling, describe.SamplingLines(r.summary, w.Name)...)
+		sampling = lists.Union(sampling, describe.SamplingLines(r.summary, w.Name)...)
 		if (verdict.Terms{Workload: w}).HasSLO() {
 			limits = append(limits, describe.Named(w.Name, w.SLO.OrDefault().String()))
 		}

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/chart"
 	"loadcell/internal/show/describe"
@@ -45,7 +46,7 @@ type TrialView struct {
 // tellingTrials picks what is most worth seeing of a cell: the two ends of a
 // search's bracket, or else the trial that went worst.
 func tellingTrials(s *summary.Summary, c *compare.Cell) (telling []*score.Trial) {
-	trials := sheet.Where(s.Trials, func(t *score.Trial) bool {
+	trials := lists.Where(s.Trials, func(t *score.Trial) bool {
 		return t.Variant == c.Variant && t.Workload == c.Workload && (t.Role == record.RoleMeasure || t.Role.IsSearch())
 	})
 	if c.Curve != nil && c.Curve.Standing() != nil {
@@ -163,7 +164,7 @@ func bandsOf(t *score.Trial) (bands []chart.Band) {
 
 // addMarks draws the marks that are not a stage's own, and lists them, since their names may not fit the chart.
 func (v *TrialView) addMarks() {
-	marks := sheet.Where(v.samples.Marks, func(m record.Mark) bool { return m.Stage == "" })
+	marks := lists.Where(v.samples.Marks, func(m record.Mark) bool { return m.Stage == "" })
 	table := &sheet.Table{Head: []string{"mark", "at, s"}, TextColumns: 1}
 	for _, mark := range marks[:min(len(marks), mostMarks)] {
 		v.Timeline.Marks = append(v.Timeline.Marks, chart.Rule{Label: escape.Plain(mark.Name), At: mark.TimeS})

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -147,7 +148,7 @@ func judge(baseline, variant []float64, d design, o Options) Result {
 		r.decide(r.byLogarithms(baseline, variant, d, o), o)
 	default:
 		unit := func(x float64) float64 { return x / largest }
-		r.decide(r.byMeans(mapped(baseline, unit), mapped(variant, unit), d, o), o)
+		r.decide(r.byMeans(lists.Mapped(baseline, unit), lists.Mapped(variant, unit), d, o), o)
 	}
 	return r
 }
@@ -167,7 +168,7 @@ func (r *Result) decide(e evidence, o Options) {
 
 // byLogarithms fills in the ratio of geometric means and its interval.
 func (r *Result) byLogarithms(baseline, variant []float64, d design, o Options) evidence {
-	e := d.difference(mapped(baseline, math.Log), mapped(variant, math.Log))
+	e := d.difference(lists.Mapped(baseline, math.Log), lists.Mapped(variant, math.Log))
 	margin := e.student().Quantile(1-o.risk/2) * math.Sqrt(e.variance)
 	ratio := math.Exp(e.mean)
 	if first := variant[0] / baseline[0]; margin < rounding && math.Abs(math.Log(first)-e.mean) < rounding {
@@ -222,14 +223,6 @@ func bareRatio(baseline, variant []float64, positive bool) record.Number {
 		return stats.Finite(mean(variant, nil) / base)
 	}
 	return record.Number{}
-}
-
-func mapped(values []float64, f func(float64) float64) []float64 {
-	out := make([]float64, len(values))
-	for i, value := range values {
-		out[i] = f(value)
-	}
-	return out
 }
 
 // design is how trials were arranged in time, which decides how they are averaged.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 )
 
 const (
@@ -37,7 +38,7 @@ func (t *trial) failing() (found []Finding) {
 // failedWhereOthersServed is for a replica that hangs. Requests pile up there, so only its first failures
 // are under an ordinary load: one that a quarter of the others' requests found, and that failed fewer of them.
 func failedWhereOthersServed(own, others []*Request) bool {
-	loads := valuesOf(others, func(r *Request) float64 { return r.found })
+	loads := lists.Mapped(others, func(r *Request) float64 { return r.found })
 	slices.Sort(loads)
 	ordinary := loads[len(loads)*3/4]
 	return count(own, func(r *Request) bool { return r.Failed && r.found <= ordinary }) > count(others, func(r *Request) bool { return r.Failed && r.found >= ordinary })

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 )
 
 // Request is what is known of one request. A latency is 0 where there is none.
@@ -172,15 +173,11 @@ func (t *trial) others(replica int) []*Request {
 // and of the others' those that found no fewer. A queue that arose by chance then tells against the others alone.
 func underLightLoad(own, others []*Request) (lightOwn, heavyOthers []*Request) {
 	usual := median(others, func(r *Request) float64 { return r.found })
-	return where(own, func(r *Request) bool { return r.found <= usual }), where(others, func(r *Request) bool { return r.found >= usual })
+	return lists.Where(own, func(r *Request) bool { return r.found <= usual }), lists.Where(others, func(r *Request) bool { return r.found >= usual })
 }
 
 func failed(r *Request) bool { return r.Failed }
 func missed(r *Request) bool { return r.Missed }
-
-func where(requests []*Request, keep func(*Request) bool) []*Request {
-	return slices.DeleteFunc(slices.Clone(requests), func(r *Request) bool { return !keep(r) })
-}
 
 func count(requests []*Request, is func(*Request) bool) (n int) {
 	for _, r := range requests {
@@ -195,14 +192,6 @@ func share(requests []*Request, is func(*Request) bool) float64 {
 	return stats.Share(count(requests, is), len(requests)).Value
 }
 
-func valuesOf(requests []*Request, value func(*Request) float64) []float64 {
-	values := make([]float64, len(requests))
-	for i, r := range requests {
-		values[i] = value(r)
-	}
-	return values
-}
-
 func median(requests []*Request, value func(*Request) float64) float64 {
-	return stats.Median(valuesOf(requests, value)).Value
+	return stats.Median(lists.Mapped(requests, value)).Value
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"loadcell/internal/kit/lists"
+
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -36,7 +38,7 @@ func (t *trial) slow(l Latency) (found []Finding) {
 		return math.Log(took(r))
 	}
 	for _, replica := range t.suspects(logTook, math.Log(leastUnexplained)) {
-		own, others := where(t.replicas[replica], isTimed), where(t.others(replica), isTimed)
+		own, others := lists.Where(t.replicas[replica], isTimed), lists.Where(t.others(replica), isTimed)
 		f := Finding{Replica: replica, Kind: Slow, Latency: l, Own: median(own, took), Others: median(others, took)}
 		if min(len(own), len(others)) >= fewest && f.Own >= leastSlower*f.Others && f.Own-f.Others >= leastGapMS[l] && t.isSlower(own, others, l, logTook) {
 			found = append(found, f)
@@ -102,7 +104,7 @@ func allowForLengths(own, others []*Request, l Latency) float64 {
 // slopeWithLoad is the most that latency may grow with the number in flight, going by some requests.
 // It is 1 at most: a server that is full takes twice as long over twice as many.
 func slopeWithLoad(requests []*Request, logLoad, logTook func(*Request) float64) float64 {
-	load, took := valuesOf(requests, logLoad), valuesOf(requests, logTook)
+	load, took := lists.Mapped(requests, logLoad), lists.Mapped(requests, logTook)
 	_, slope := stat.LinearRegression(load, took, nil, false)
 	unexplained := max(stat.Variance(took, nil)/stat.Variance(load, nil)-slope*slope, 0)
 	if most := slope + 2*math.Sqrt(unexplained/float64(len(requests)-2)); most < nearlyFull {
@@ -140,5 +142,5 @@ func gapsByStretch(own, others []*Request, value func(*Request) float64) (gaps [
 }
 
 func meanOf(requests []*Request, value func(*Request) float64) float64 {
-	return stat.Mean(valuesOf(requests, value), nil)
+	return stat.Mean(lists.Mapped(requests, value), nil)
 }

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"slices"
 
-	"loadcell/internal/judge/stats"
 	"loadcell/internal/judge/verdict/outgrown"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/failure"
 )
@@ -42,7 +42,7 @@ func (all *Replays) Add(r *record.Request) {
 		}
 		c.ShortestRefused = record.Lesser(c.ShortestRefused, record.Some(float64(length)))
 		if r.Session != "" {
-			c.Sessions = stats.Union(c.Sessions, r.Session)
+			c.Sessions = lists.Union(c.Sessions, r.Session)
 		}
 	}
 	// Sub-agents may be refused side by side, and have the same requests ahead.

@@ -9,7 +9,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quota"
 )
 
@@ -86,7 +86,7 @@ func (e *evaluation) exhausted() bool { return e.thread.ExecutionSteps() >= maxS
 
 // guess answers a question that could go either way within the given ratios' intervals.
 func (e *evaluation) guess(ratios []string) starlark.Bool {
-	e.doubts = stats.Union(e.doubts, ratios...)
+	e.doubts = lists.Union(e.doubts, ratios...)
 	if e.asked == len(e.guesses) {
 		e.guesses = append(e.guesses, false)
 	}
@@ -94,7 +94,7 @@ func (e *evaluation) guess(ratios []string) starlark.Bool {
 	return starlark.Bool(e.guesses[e.asked-1])
 }
 
-func (e *evaluation) note(figure string) { e.figures = stats.Union(e.figures, figure) }
+func (e *evaluation) note(figure string) { e.figures = lists.Union(e.figures, figure) }
 
 // absent notes that something is missing, and returns the value that stands for it.
 func (e *evaluation) absent(what string) starlark.Value {

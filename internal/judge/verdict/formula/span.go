@@ -4,10 +4,10 @@ import (
 	"errors"
 	"math"
 
+	"loadcell/internal/kit/lists"
+
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-
-	"loadcell/internal/judge/stats"
 )
 
 // bounds is a closed range of numbers.
@@ -52,7 +52,7 @@ func (s span) with(other span, result bounds) span {
 	if math.IsNaN(result.low) || math.IsNaN(result.high) {
 		result = everything
 	}
-	return span{e: s.e, bounds: result, ratios: stats.Union(s.ratios, other.ratios...), unknown: s.unknown || other.unknown}
+	return span{e: s.e, bounds: result, ratios: lists.Union(s.ratios, other.ratios...), unknown: s.unknown || other.unknown}
 }
 
 func (span) Type() string { return "float" }
@@ -148,7 +148,7 @@ func (s span) compare(op syntax.Token, other span) starlark.Bool {
 	if always || never {
 		return starlark.Bool(always)
 	}
-	return s.e.guess(stats.Union(s.ratios, other.ratios...))
+	return s.e.guess(lists.Union(s.ratios, other.ratios...))
 }
 
 // comparison stands in for every comparison operator, which is its first argument.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -27,7 +27,7 @@ type Context struct {
 // Add takes in other conversations.
 func (c *Context) Add(other Context) {
 	*c = Context{
-		c.N + other.N, c.Outgrown + other.Outgrown, stats.Union(c.Sessions, other.Sessions...), c.Served + other.Served, c.Lost + other.Lost,
+		c.N + other.N, c.Outgrown + other.Outgrown, lists.Union(c.Sessions, other.Sessions...), c.Served + other.Served, c.Lost + other.Lost,
 		max(c.Longest, other.Longest), record.Lesser(c.ShortestRefused, other.ShortestRefused),
 	}
 }

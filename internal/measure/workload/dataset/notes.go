@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"loadcell/internal/kit/lists"
 )
 
 // remark is something to say of rows, worded to follow "1 row" and "2 rows".
@@ -62,21 +64,14 @@ func (t *tally) ignore(name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.unused) <= maxUnused {
-		t.unused = addOnce(t.unused, name)
+		t.unused = lists.Union(t.unused, name)
 	}
 }
 
 func (t *tally) use(part string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.parts = addOnce(t.parts, part)
-}
-
-func addOnce[T comparable](items []T, item T) []T {
-	if slices.Contains(items, item) {
-		return items
-	}
-	return append(items, item)
+	t.parts = lists.Union(t.parts, part)
 }
 
 func (t *tally) notes() []string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/quantity"
 )
 
@@ -41,15 +42,15 @@ func (r *promptRow) readShareGPT(raw json.RawMessage, name string, row object) e
 		case speaker == "" || isHuman && text == nil:
 			return fmt.Errorf(`turn %d of %q needs "from" and "value"`, i+1, name)
 		case isHuman && strings.TrimSpace(*text) == "":
-			remarks = addOnce(remarks, emptyTurn)
+			remarks = lists.Union(remarks, emptyTurn)
 		case isHuman:
 			human = append(human, Turn{Text: *text, OutputTokens: r.OutputTokens})
 		case speaker == "system" && i == 0 && text != nil:
 			system = *text
 		case !slices.Contains(modelSpeakers, speaker):
-			remarks = addOnce(remarks, otherSpeaker)
+			remarks = lists.Union(remarks, otherSpeaker)
 		case len(human) == 0:
-			remarks = addOnce(remarks, opensWithReply)
+			remarks = lists.Union(remarks, opensWithReply)
 		case text != nil && human[len(human)-1].OutputTokens == 0:
 			human[len(human)-1].OutputTokens = min((len(*text)+BytesPerToken-1)/BytesPerToken, quantity.MaxTokens)
 			r.passed.use(PartReplies)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/foreign"
 )
@@ -93,28 +94,22 @@ func loadsOf(results []*result) (loads []load) {
 	return slices.Compact(loads)
 }
 
-func those(results []*result, keep func(*result) bool) []*result {
-	return slices.DeleteFunc(slices.Clone(results), func(r *result) bool { return !keep(r) })
-}
-
 // addCurves makes trials of results whose Variant names their source.
 func addCurves(im *foreign.Imported, results []*result) {
 	shapes := findShapes(im, results)
-	results = those(results, func(r *result) bool { return r.shape >= 0 })
+	results = lists.Where(results, func(r *result) bool { return r.shape >= 0 })
 	var variants []string
 	for _, source := range bySource(results) {
 		splitVariants(im, source)
 	}
 	for _, r := range results {
-		if !slices.Contains(variants, r.Variant) {
-			variants = append(variants, r.Variant)
-		}
+		variants = lists.Union(variants, r.Variant)
 	}
 	for shape, name := range shapes {
 		for _, variant := range variants {
-			curve := those(results, func(r *result) bool { return r.shape == shape && r.Variant == variant })
+			curve := lists.Where(results, func(r *result) bool { return r.shape == shape && r.Variant == variant })
 			for step, at := range loadsOf(curve) {
-				for round, r := range those(curve, func(r *result) bool { return r.load() == at }) {
+				for round, r := range lists.Where(curve, func(r *result) bool { return r.load() == at }) {
 					t := r.ImportedTrial
 					t.Workload = name
 					t.Role = record.RolePoint
@@ -126,7 +121,7 @@ func addCurves(im *foreign.Imported, results []*result) {
 		}
 	}
 	for _, name := range variants {
-		first := those(results, func(r *result) bool { return r.Variant == name })[0]
+		first := lists.Where(results, func(r *result) bool { return r.Variant == name })[0]
 		im.Experiment.Variants = append(im.Experiment.Variants, record.Variant{Name: name, Model: first.Server.Model})
 	}
 	if len(variants) > 1 {
@@ -138,7 +133,7 @@ func addCurves(im *foreign.Imported, results []*result) {
 func bySource(results []*result) (sources [][]*result) {
 	for i, r := range results {
 		if !slices.ContainsFunc(results[:i], func(other *result) bool { return other.Variant == r.Variant }) {
-			sources = append(sources, those(results, func(other *result) bool { return other.Variant == r.Variant }))
+			sources = append(sources, lists.Where(results, func(other *result) bool { return other.Variant == r.Variant }))
 		}
 	}
 	return sources
@@ -161,7 +156,7 @@ func (r *result) marks(source []*result) map[string]string {
 	maps.DeleteFunc(marks, func(key, _ string) bool { return notServers.MatchString(key) })
 	// A folder with a curve of its own is not a repeat of another, unless its name says so.
 	for depth, name := range r.folders {
-		beneath := those(source, func(other *result) bool {
+		beneath := lists.Where(source, func(other *result) bool {
 			return other.shape == r.shape && len(other.folders) > depth && slices.Equal(other.folders[:depth+1], r.folders[:depth+1])
 		})
 		if name != "." && len(loadsOf(beneath)) > 1 {

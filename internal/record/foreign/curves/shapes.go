@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"loadcell/internal/judge/stats"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/foreign"
 )
@@ -82,9 +83,9 @@ func findShapes(im *foreign.Imported, results []*result) (names []string) {
 	var firsts []*result
 	like := map[*result]*result{}
 	for _, r := range bySize {
-		near := those(firsts, func(first *result) bool { return r.apart(first) < 1 })
+		near := lists.Where(firsts, func(first *result) bool { return r.apart(first) < 1 })
 		if r.lengths.means == [2]meanOf{} && len(near) > 1 {
-			near = those(near, func(first *result) bool {
+			near = lists.Where(near, func(first *result) bool {
 				return slices.ContainsFunc(results, func(other *result) bool {
 					return like[other] == first && other.Variant == r.Variant && slices.Equal(other.folders, r.folders)
 				})

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/curve"
 	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -73,9 +74,7 @@ func WriteCells(w io.Writer, dir *record.Dir) error {
 
 // set fills a column of the last row.
 func (t *cellTable) set(h heading, e entry) {
-	if !slices.Contains(t.headings, h) {
-		t.headings = append(t.headings, h)
-	}
+	t.headings = lists.Union(t.headings, h)
 	t.rows[len(t.rows)-1][h] = e
 }
 
