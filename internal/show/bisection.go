@@ -73,18 +73,13 @@ func (b Bisection) evidence(format sheet.Format) *sheet.Sheet {
 }
 
 func (b Bisection) markdown(w io.Writer, answer view.Answer) error {
-	var m markdown
-	m.paragraph("## ", "loadcell bisect")
-	m.paragraph("> Simulated: ", answer.Simulated)
-	m.opening(bisected.Opening(b.Log))
-	m.paragraph("**Answer:** ", answer.Headline)
+	m := newMarkdown("loadcell bisect", answer.Simulated, bisected.Opening(b.Log), answer.Headline)
 	m.list("Could not measure", b.Summary.Unmeasured)
 	for _, block := range b.evidence(sheet.Markdown).Blocks {
 		m.block(block)
 	}
 	m.folded("Warnings", b.Summary.OtherWarnings)
-	_, err := io.WriteString(w, escape.ForLog(m.String()))
-	return err
+	return m.writeTo(w)
 }
 
 // junit has one case, which passes as the command does: if a commit is confirmed.

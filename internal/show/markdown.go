@@ -9,6 +9,7 @@ import (
 
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/kit/escape"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/show/curves"
 	"loadcell/internal/show/describe"
@@ -93,6 +94,25 @@ func (m *markdown) table(titles []string, textColumns int, rows [][]string) {
 	m.WriteByte('\n')
 }
 
+// newMarkdown begins with what was tested, and the answer.
+func newMarkdown(title, simulated string, opening []sheet.Field, answer string) *markdown {
+	m := &markdown{}
+	m.paragraph("## ", title)
+	m.paragraph("> Simulated: ", simulated)
+	m.opening(opening)
+	m.paragraph("**Answer:** ", answer)
+	return m
+}
+
+func (m *markdown) gates(gates []view.Gate) {
+	m.list("Gates", lists.Mapped(gates, func(g view.Gate) string { return string(g.Verdict) + ": " + g.Text }))
+}
+
+func (m *markdown) writeTo(w io.Writer) error {
+	_, err := io.WriteString(w, escape.ForLog(m.String()))
+	return err
+}
+
 func (m *markdown) block(b sheet.Block) {
 	if b.Minor {
 		m.paragraph("#### ", b.Heading)
@@ -121,19 +141,11 @@ func (m *markdown) block(b sheet.Block) {
 // Markdown writes a run's summary for a pull request: the answer, then the evidence.
 func Markdown(w io.Writer, dir *record.Dir, s *summary.Summary) error {
 	report := view.Of(s, sheet.Markdown)
-	var m markdown
-	m.paragraph("## ", strings.TrimSuffix("loadcell: "+string(s.Verdict.Value), ": "))
-	m.paragraph("> Simulated: ", report.Simulated)
-	m.opening(describe.Opening(&dir.Run, s))
-	m.paragraph("**Answer:** ", strings.TrimPrefix(report.Headline, curves.Opening))
+	m := newMarkdown(strings.TrimSuffix("loadcell: "+string(s.Verdict.Value), ": "), report.Simulated, describe.Opening(&dir.Run, s), strings.TrimPrefix(report.Headline, curves.Opening))
 	if report.Command != "" { // indented, since no text can end such a block
 		m.WriteString("    " + escape.Plain(report.Command) + "\n\n")
 	}
-	var gates []string
-	for _, gate := range report.Gates {
-		gates = append(gates, string(gate.Verdict)+": "+gate.Text)
-	}
-	m.list("Gates", gates)
+	m.gates(report.Gates)
 	m.list("Could not measure", s.Unmeasured)
 	m.list("Inconclusive", s.Inconclusive)
 	for _, b := range slices.Concat(report.Lead.Blocks, report.Blocks) {
@@ -146,6 +158,5 @@ func Markdown(w io.Writer, dir *record.Dir, s *summary.Summary) error {
 		method += "; " + report.Remark
 	}
 	m.WriteString("<sub>" + markdownText(method) + "</sub>\n")
-	_, err := io.WriteString(w, escape.ForLog(m.String()))
-	return err
+	return m.writeTo(w)
 }

@@ -12,7 +12,8 @@ import (
 
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/trend"
-	"loadcell/internal/kit/escape"
+	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/kit/textfile"
 	"loadcell/internal/record"
 	"loadcell/internal/show/sheet"
@@ -51,6 +52,10 @@ func simulatedIn(t *trend.Trend) string {
 	return "some or all of these figures describe the built-in engine, not real hardware."
 }
 
+func gatesOf(t *trend.Trend) []view.Gate {
+	return lists.Mapped(t.Gates, func(g verdict.Gate) view.Gate { return view.Gate{Verdict: g.Verdict, Text: g.Name + ": " + g.Detail} })
+}
+
 // TrendText writes a history for a terminal: its runs, its changes, and then the answer.
 func TrendText(w io.Writer, t *trend.Trend) error {
 	evidence := &sheet.Sheet{Format: sheet.Terminal, Blocks: []sheet.Block{{Fields: trends.Opening(t)}}}
@@ -74,16 +79,8 @@ func TrendText(w io.Writer, t *trend.Trend) error {
 
 // TrendMarkdown writes a history for a job's summary: the answer, then the evidence.
 func TrendMarkdown(w io.Writer, t *trend.Trend) error {
-	var m markdown
-	m.paragraph("## ", strings.TrimSuffix("loadcell trend: "+string(t.Verdict.Value), ": "))
-	m.paragraph("> Simulated: ", simulatedIn(t))
-	m.opening(trends.Opening(t))
-	m.paragraph("**Answer:** ", trends.Headline(t))
-	var gates []string
-	for _, gate := range t.Gates {
-		gates = append(gates, string(gate.Verdict)+": "+gate.Name+": "+gate.Detail)
-	}
-	m.list("Gates", gates)
+	m := newMarkdown(strings.TrimSuffix("loadcell trend: "+string(t.Verdict.Value), ": "), simulatedIn(t), trends.Opening(t), trends.Headline(t))
+	m.gates(gatesOf(t))
 	evidence := &sheet.Sheet{Format: sheet.Markdown}
 	trends.AddChanges(evidence, t)
 	for i := range t.Series {
@@ -93,16 +90,13 @@ func TrendMarkdown(w io.Writer, t *trend.Trend) error {
 		m.block(b)
 	}
 	m.folded("Warnings", trends.Warnings(t))
-	_, err := io.WriteString(w, escape.ForLog(m.String()))
-	return err
+	return m.writeTo(w)
 }
 
 // TrendHTML writes a history as one page that needs no network.
 func TrendHTML(w io.Writer, t *trend.Trend) error {
 	report := &view.Report{Title: "Trend", Answer: view.Answer{Headline: trends.Headline(t), Simulated: simulatedIn(t)}, Lead: sheet.Sheet{Format: sheet.Page}}
-	for _, gate := range t.Gates {
-		report.Gates = append(report.Gates, view.Gate{Verdict: gate.Verdict, Text: gate.Name + ": " + gate.Detail})
-	}
+	report.Gates = gatesOf(t)
 	if len(t.Series) == 1 {
 		trends.AddCharts(&report.Lead, t, 0)
 	}

@@ -143,3 +143,30 @@ func DecodeJSON[T any](data []byte, into *T) error { return explainJSON(json.Unm
 
 // MaxLineBytes limits one line of any input file.
 const MaxLineBytes = 16 << 20
+
+// StrictJSON turns the NaN and Infinity that Python writes, which JSON lacks, into null.
+func StrictJSON(data []byte) []byte {
+	var strict []byte
+	copied, inText := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			inText = !inText
+		case inText && c == '\\':
+			i++
+		case !inText && (c == 'N' || c == 'I' || c == '-'):
+			for _, word := range []string{"NaN", "Infinity", "-Infinity"} {
+				if bytes.HasPrefix(data[i:], []byte(word)) {
+					strict = append(append(strict, data[copied:i]...), "null"...)
+					copied = i + len(word)
+					i = copied - 1
+					break
+				}
+			}
+		}
+	}
+	if copied == 0 {
+		return data
+	}
+	return append(strict, data[copied:]...)
+}

@@ -24,11 +24,8 @@ type Client struct {
 	groups      gateway.GroupNames
 }
 
-// NewClient returns a client for a variant, which must be closed.
-func NewClient(variant record.Variant) (*Client, error) { return NewClientWith(variant, nil) }
-
-// NewClientWith is NewClient with the keys of the variant's command, or nil.
-func NewClientWith(variant record.Variant, keys gateway.Keys) (*Client, error) {
+// NewClient returns a client for a variant, which must be closed. Keys are those of the variant's command, or nil.
+func NewClient(variant record.Variant, keys gateway.Keys) (*Client, error) {
 	endpoint, err := newEndpoint(variant, keys)
 	if err != nil {
 		return nil, err
@@ -111,7 +108,12 @@ func (c *Client) Get(ctx context.Context, typed string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.Fetch(ctx, address, "text/plain, */*")
+	return GetText(ctx, c.Fetch, address)
+}
+
+// GetText returns the body of a page, or a StatusError.
+func GetText(ctx context.Context, fetch func(ctx context.Context, address *url.URL, accept string) (*http.Response, error), address *url.URL) (io.ReadCloser, error) {
+	response, err := fetch(ctx, address, "text/plain, */*")
 	if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (r route) serve(t *testing.T, handler http.HandlerFunc) *Client {
 
 func connect(t *testing.T, variant record.Variant) *Client {
 	t.Helper()
-	client, err := NewClient(variant)
+	client, err := NewClient(variant, nil)
 	must(t, err)
 	t.Cleanup(client.Close)
 	return client

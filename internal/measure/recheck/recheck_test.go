@@ -36,7 +36,7 @@ func run(t *testing.T, answer func(http.ResponseWriter, sent), baseline ...logpr
 		answer(w, body)
 	}))
 	defer server.Close()
-	client, err := api.NewClient(record.Variant{URL: server.URL, API: "completions"})
+	client, err := api.NewClient(record.Variant{URL: server.URL, API: "completions"}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tmaxmax/go-sse"
 	"go.starlark.net/starlark"
 
+	"loadcell/internal/kit/alarm"
 	"loadcell/internal/measure/wire"
 )
 
@@ -74,7 +75,7 @@ func openStream(c *call, args arguments) (starlark.Value, error) {
 		select {
 		case <-s.answered:
 		case <-s.ended:
-			if !isClosed(s.answered) {
+			if !alarm.ClosesWithin(s.answered, 0) {
 				return nil, s.err
 			}
 		case <-c.ctx.Done():
@@ -150,19 +151,10 @@ func (s *stream) close() {
 	<-s.ended
 }
 
-func isClosed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
-}
-
 // next waits for an event. It returns nil at the end of the stream, or once giveUp fires.
 func (s *stream) next(ctx context.Context, giveUp <-chan time.Time) (*event, error) {
 	for {
-		ended := isClosed(s.ended) // asked first: no event can come after it
+		ended := alarm.ClosesWithin(s.ended, 0) // asked first: no event can come after it
 		if e := s.pop(); e != nil {
 			return e, nil
 		}
@@ -197,7 +189,7 @@ func (s *stream) object(session *Session) *object {
 		"status":  s.fromHead(func(e *exchange) starlark.Value { return starlark.MakeInt(e.StatusCode) }),
 		"headers": s.fromHead(func(e *exchange) starlark.Value { return headerDict(e.Header) }),
 		"started": s.fromHead(func(e *exchange) starlark.Value { return session.clock(e.started) }),
-		"done":    func() (starlark.Value, error) { return starlark.Bool(isClosed(s.ended)), nil },
+		"done":    func() (starlark.Value, error) { return starlark.Bool(alarm.ClosesWithin(s.ended, 0)), nil },
 		"next":    method("stream.next", s.nextEvent),
 		"rest":    bareMethod("stream.rest", s.remainingEvents),
 		"close": method("stream.close", func(_ *call, args arguments) (starlark.Value, error) {
@@ -209,7 +201,7 @@ func (s *stream) object(session *Session) *object {
 
 func (s *stream) fromHead(get func(*exchange) starlark.Value) attribute {
 	return func() (starlark.Value, error) {
-		if !isClosed(s.answered) {
+		if !alarm.ClosesWithin(s.answered, 0) {
 			return nil, errors.New("the stream's response has not begun; call next() first, or leave out background")
 		}
 		return get(&s.head), nil

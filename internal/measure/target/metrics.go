@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"io"
-	"net/http"
 	"slices"
 	"time"
 
@@ -75,15 +74,7 @@ func (t *Target) fetchMetrics(ctx context.Context, bystander *wire.Bystander, ty
 			return client.Get(ctx, typed)
 		}
 	}
-	response, err := bystander.Fetch(ctx, address, "text/plain, */*")
-	if err != nil {
-		return nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		_ = response.Body.Close()
-		return nil, api.StatusError(response.StatusCode)
-	}
-	return response.Body, nil
+	return api.GetText(ctx, bystander.Fetch, address)
 }
 
 // isOnlyAWayIn reports whether a local URL leads to a fleet elsewhere, as a gateway or a forwarded

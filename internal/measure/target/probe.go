@@ -114,7 +114,7 @@ func (t *Target) Probe(ctx context.Context, needs Needs) (first record.Server, e
 
 // noteGateway says so if the process that is found by its port runs no model.
 func (t *Target) noteGateway(server *record.Server) {
-	if server.Engine == engines.LiteLLM && t.PID == 0 && t.IsHere() && len(t.Clients) == 1 && !t.Variant.NoSample {
+	if server.Engine == engines.LiteLLM && t.isFoundByPort() {
 		server.Notes = append(server.Notes, "LiteLLM is a gateway, so the process's CPU and memory are not the engine's; name that with --pid, --process or --container")
 	}
 }

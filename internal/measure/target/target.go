@@ -56,13 +56,18 @@ func (ws *Workspace) NewTarget(variant record.Variant) *Target {
 	return &Target{Variant: variant, workspace: ws}
 }
 
+// isFoundByPort reports whether the process to sample is whichever listens at the URL.
+func (t *Target) isFoundByPort() bool {
+	return t.PID == 0 && t.IsHere() && len(t.Clients) == 1 && !t.Variant.NoSample
+}
+
 // Locate readies a variant that is up already.
 func (t *Target) Locate(ctx context.Context) (err error) {
 	if err = t.findProcess(ctx); err == nil && t.Variant.URL != "" {
 		err = t.Open(ctx)
 	}
 	// Looked for beside the probe, so that it is known when the load begins.
-	if err == nil && t.PID == 0 && t.IsHere() && len(t.Clients) == 1 && !t.Variant.NoSample {
+	if err == nil && t.isFoundByPort() {
 		t.listener.searchAhead()
 	}
 	return err
@@ -76,7 +81,7 @@ func (t *Target) Connect() error {
 		renewed = t.Keys
 	}
 	for _, one := range t.Variant.AtEachURL() {
-		client, err := api.NewClientWith(one, renewed)
+		client, err := api.NewClient(one, renewed)
 		if err != nil {
 			return err
 		}

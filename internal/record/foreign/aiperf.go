@@ -57,7 +57,7 @@ func readAIPerf(path string) (*Imported, error) {
 	var all []aiperfRequest
 	torn, err := textfile.EachLine(path, func(line []byte) error {
 		var a aiperfRecord
-		if err := textfile.DecodeJSON(strictJSON(line), &a); err != nil {
+		if err := textfile.DecodeJSON(textfile.StrictJSON(line), &a); err != nil {
 			return err
 		}
 		r, err := a.request()

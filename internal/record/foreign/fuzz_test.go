@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"loadcell/internal/kit/textfile"
 )
 
 func writeInput(t *testing.T, path, text string) string {
@@ -118,7 +120,7 @@ func FuzzPythonJSON(f *testing.F) {
 	f.Add(`{"a": "NaN \" Infinity", "b": [1, null]}`)
 	f.Add(`[NaN, -Infinity]`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if strict := string(strictJSON([]byte(text))); json.Valid([]byte(text)) && strict != text {
+		if strict := string(textfile.StrictJSON([]byte(text))); json.Valid([]byte(text)) && strict != text {
 			t.Errorf("valid JSON became %q", strict)
 		}
 	})

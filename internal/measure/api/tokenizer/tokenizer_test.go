@@ -22,7 +22,7 @@ func answering(t *testing.T, request, answer string) Tokenizer {
 		fmt.Fprint(w, answer)
 	}))
 	t.Cleanup(server.Close)
-	client, err := api.NewClient(record.Variant{URL: server.URL})
+	client, err := api.NewClient(record.Variant{URL: server.URL}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

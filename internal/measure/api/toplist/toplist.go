@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/go-faster/jx"
 
+	"loadcell/internal/kit/textfile"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 )
@@ -82,24 +82,10 @@ type wholeReply struct {
 	Input    record.Count  `json:"prompt_eval_count"`
 }
 
-var stringOrNonNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
-
-// nullsForNonNumbers mends what Python writes for a logprob that JSON has no number for.
-func nullsForNonNumbers(body []byte) []byte {
-	return stringOrNonNumber.ReplaceAllFunc(body, func(found []byte) []byte {
-		if found[0] == '"' {
-			return found
-		}
-		return []byte("null")
-	})
-}
-
 // Decode fills in a reply from its body.
 func Decode(body []byte, into *logprobs.Reply) error {
 	var whole wholeReply
-	if !json.Valid(body) {
-		body = nullsForNonNumbers(body)
-	}
+	body = textfile.StrictJSON(body)
 	if err := json.Unmarshal(body, &whole); err != nil {
 		return fmt.Errorf("the reply cannot be read: %w", err)
 	}
