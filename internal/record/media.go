@@ -75,22 +75,3 @@ func (w *Workload) mediaPhrases() (phrases []string) {
 	}
 	return phrases
 }
-
-// Asking returns what is known of the server under a class's model, which is the server itself for "".
-func (s *Server) Asking(model string) *Server {
-	if own := s.ByModel[model]; own != nil {
-		return own
-	}
-	return s
-}
-
-// ShareCalibration has the server's prompts made as another's are, under each model.
-func (s *Server) ShareCalibration(first *Server) {
-	if shared := first.PromptCalibration(); shared != s.Calibration {
-		s.SharedCalibration = &shared
-	}
-	s.SharedText = first.PromptText()
-	for model, own := range s.ByModel {
-		own.ShareCalibration(first.Asking(model))
-	}
-}

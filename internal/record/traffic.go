@@ -176,3 +176,13 @@ func (p *Plan) SamplingOf(t *Trial) Sampling {
 	}
 	return s
 }
+
+// Text is the running text that a workload's prompts are cut from.
+type Text struct {
+	Path string `json:"path" holds:"file" load:"no"`
+	// SHA256 covers what was taken: all of it, or else stretches of StretchBytes.
+	SHA256       string   `json:"sha256"`
+	StretchBytes int      `json:"stretch_bytes" load:"no"`
+	IsPart       bool     `json:"is_part,omitempty" load:"no"`
+	Notes        []string `json:"notes,omitempty" load:"no"`
+}
