@@ -47,6 +47,10 @@ func (s Server) Redacted(secrets secret.Set) Server {
 	for i, replica := range s.Replicas {
 		s.Replicas[i] = replica.Redacted(secrets)
 	}
+	s.ByModel = maps.Clone(s.ByModel)
+	for model, own := range s.ByModel {
+		s.ByModel[model] = new(own.Redacted(secrets))
+	}
 	s.Notes = slices.Clone(s.Notes)
 	for i, note := range s.Notes {
 		s.Notes[i] = secrets.Remove(note)
