@@ -62,7 +62,8 @@ func (f *runFlags) applyTo(cmd *cobra.Command, experiment *record.Plan) error {
 	}
 	gates, err := parseGates(experiment, f.gates)
 	experiment.Gates = append(experiment.Gates, gates...)
-	return err
+	// A label that a gate reads is written down.
+	return cmp.Or(err, plan.CheckSecrets(*experiment))
 }
 
 // parseGates checks gates from the command line, where each is its own name.

@@ -165,17 +165,26 @@ func namesInFormulas(plan record.Plan) []string {
 	return regexp.MustCompile(`\w+`).FindAllString(strings.Join(formulas, " "), -1)
 }
 
+// holdsKey goes by a value's look, and by its name if one is given.
+func holdsKey(name, value string) bool {
+	var finder secret.Finder
+	finder.Variable(name, value)
+	return finder.Set().RemoveKeys(value) != value
+}
+
 // CheckSecrets refuses a key in a place that cannot be redacted: a name, or a label that the results depend on.
 func CheckSecrets(plan record.Plan) error {
 	named := namesInFormulas(plan)
 	keys := findSecrets(plan).Set()
 	check := func(owner string, labels map[string]string) error {
 		for _, name := range slices.Sorted(maps.Keys(labels)) {
-			switch value := labels[name]; {
-			case keys.RemoveKeys(value) == value:
-			case strings.Contains(owner, value):
+			value := labels[name]
+			// These labels are written as they are, so the search for keys has passed over them.
+			isKey := keys.RemoveKeys(value) != value || holdsKey("", value)
+			switch {
+			case strings.Contains(owner, value) && isKey:
 				return fmt.Errorf("{%s} is a credential, and would be written down as a part of a name; give each key a variant or workload of its own, with the key in its labels", name)
-			case slices.Contains(named, name):
+			case slices.Contains(named, name) && (isKey || holdsKey(name, value)):
 				return fmt.Errorf("%s is a credential, so it is not written down, and no gate or formula can read it; add another label for that", name)
 			}
 		}

@@ -51,6 +51,26 @@ func TestAKeyThatCannotBeRedactedIsRefused(t *testing.T) {
 	}
 }
 
+func TestAKeyThatNoCommandUsesIsRefusedToo(t *testing.T) {
+	const known = "sk-madeupmadeupmadeup1234"
+	for _, c := range []struct{ variant, label, value, when, want string }{
+		{"a", "api_key", "made-up-7f3a9c", `api_key != ""`, "no gate"},
+		{"a", "team", known, `team != ""`, "no gate"},
+		{"a-" + known, "team", known, "", "a part of a name"},
+		{"a-h100-pool", "key", "h100-pool", "", "<nil>"},
+		{"a", "pool", "h100-pool", `pool != ""`, "<nil>"},
+		{"a", "api_key", known, "", "<nil>"},
+	} {
+		got := fmt.Sprint(CheckSecrets(record.Plan{
+			Variants: []record.Variant{{Name: c.variant, Labels: map[string]string{c.label: c.value}}},
+			Gates:    []record.Gate{{When: c.when}},
+		}))
+		if !strings.Contains(got, c.want) || strings.Contains(got, c.value) {
+			t.Errorf("%+v gave %s", c, got)
+		}
+	}
+}
+
 func TestOnlyAHeaderThatIsTheConversationAloneIsKept(t *testing.T) {
 	for header, want := range map[string]string{
 		"X-Session-Key: {conversation}":                "X-Session-Key: {conversation}",
