@@ -74,6 +74,7 @@ func newCellCommand(workload *plan.WorkloadSettings, cmd *cobra.Command) *cobra.
 		return measure(cmd, experiment, &c.flags)
 	}
 	c.addTo(cmd, plan.ForVerdicts)
+	c.flags.addDryRun(cmd)
 	if !workload.Capacity {
 		c.flags.shard.addTo(cmd)
 	}

@@ -42,6 +42,7 @@ func newCompareCommand() *cobra.Command {
 	}
 	c.leftOut = slices.Concat(ofOneServer, []string{"gpu-count", "cost-per-hour"})
 	c.addTo(cmd, plan.ForRounds, plan.ForEarly, plan.ForVerdicts)
+	c.flags.addDryRun(cmd)
 	c.flags.fleet.addTo(cmd)
 	return cmd
 }

@@ -21,12 +21,15 @@ import (
 	"loadcell/internal/record"
 	"loadcell/internal/record/labels"
 	"loadcell/internal/show"
+	"loadcell/internal/study"
 )
 
 // runFlags are the flags of every command that measures.
 type runFlags struct {
 	out, nonce   string
 	json, resume bool
+	dryRun       bool
+	conductor    study.Conductor
 	gates        []string
 	labels       labels.Set
 	settings     *plan.Settings
@@ -82,13 +85,16 @@ func measure(cmd *cobra.Command, experiment record.Plan, flags *runFlags) error 
 	if err := flags.applyTo(cmd, &experiment); err != nil {
 		return err
 	}
+	if flags.dryRun {
+		return dryRun(cmd, &experiment, flags)
+	}
 	return runPlan(cmd, experiment, flags)
 }
 
 func (f *runFlags) options(cmd *cobra.Command, progress io.Writer) runner.Options {
 	options := runner.Options{
 		Out: f.out, Resume: f.resume, Nonce: f.nonce, Version: version(), CommandLine: redactedCommand(cmd), Watcher: show.NewLive(progress),
-		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Labels: f.labels,
+		Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr(), Labels: f.labels, Conductor: f.conductor,
 	}
 	if f.json {
 		options.Stdout = options.Stderr

@@ -45,7 +45,7 @@ The replicas of one variant are joined by commas.`,
 	prices.addTo(cmd)
 	c.addTo(cmd, plan.ForRounds, plan.ForVerdicts)
 	cmd.Flags().BoolVar(&c.flags.resume, "resume", false, "go on with the sweep in --out (default: this sweep's latest under runs/)")
-	endGroup(cmd, "Run")
+	c.flags.addDryRun(cmd)
 	c.flags.fleet.addTo(cmd)
 	return cmd
 }

@@ -5,6 +5,9 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,6 +57,7 @@ func TestTuneEndsInTheBestSoundCommandAndResumes(t *testing.T) {
 	if strings.Contains(readFile(t, run, bouts.File), "sk-abc") {
 		t.Error("the key is written down")
 	}
+	loadcell(t, "tune", file, "--dry-run", "--out", run).wantStatus(exitOK).wantStdout("Expected time", "It goes by")
 	loadcell(t, "report", run, "--format", "markdown").wantStatus(exitOK).wantStdout("beats your baseline", "gave wrong output")
 	loadcell(t, "report", run, "--gate", "speed > 100").wantStatus(exitGateFailed)
 
@@ -90,5 +94,18 @@ keep_disturbed: true`, serve(""), wrong))
 	found := readSummary[summary.Summary](t, run).Tuning
 	if !slices.ContainsFunc(found.Tried, func(s *tuning.Start) bool { return strings.Contains(s.Because, tuning.WrongOutput) }) || found.Best["server"] == wrong {
 		t.Errorf("%v is best, after %+v", found.Best, found.Tried[1])
+	}
+}
+
+func TestADryRunSendsNothing(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it asked for %s", r.URL) }))
+	defer server.Close()
+	for _, args := range [][]string{{"bench"}, {"capacity"}, {"sweep"}, {"compare", server.URL}} {
+		run := newRunPath(t)
+		loadcell(t, append(args, server.URL, "--dry-run", "--out", run)...).wantStatus(exitOK).wantStdout("at 10 ms a token")
+		if _, err := os.Stat(run); err == nil {
+			t.Errorf("%s made %s", args[0], run)
+		}
 	}
 }

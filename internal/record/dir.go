@@ -36,7 +36,7 @@ func Create(dir string, run Run) (*Dir, error) {
 			return nil, fmt.Errorf("%s %w (it has %s)", dir, ErrOccupied, name)
 		}
 	}
-	if err := checkSignature(filepath.Join(dir, HooksLog), hooksLogHeading); errors.Is(err, ErrNotOurs) && (run.Experiment.Command == "run" || run.Experiment.Tune != nil) {
+	if err := checkSignature(filepath.Join(dir, HooksLog), hooksLogHeading); errors.Is(err, ErrNotOurs) && run.Experiment.IsFromFile() {
 		return nil, err
 	}
 	d := &Dir{Path: dir, Run: run, made: !exists(dir), hadLock: exists(filepath.Join(dir, lockFile))}

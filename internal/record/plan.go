@@ -303,26 +303,3 @@ func (p *Plan) Hash() (string, error) {
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(data)), nil
 }
-
-// Forecast is what a plan would do.
-type Forecast struct {
-	Cells []CellForecast `json:"cells"`
-	// ExpectedS adds up the cells whose time can be told.
-	ExpectedS float64 `json:"expected_s"`
-	// From is the earlier run that it goes by. Without one, replies are timed by AssumedTPOTS, and servers' starts are lacking.
-	From         string `json:"from,omitempty"`
-	AssumedTPOTS Number `json:"assumed_tpot_s,omitzero"`
-	LacksStarts  bool   `json:"lacks_starts,omitempty"`
-}
-
-// CellForecast is one cell of a Forecast.
-type CellForecast struct {
-	Variant  string `json:"variant"`
-	Workload string `json:"workload"`
-	Trials   int    `json:"trials"`
-	// ExpectedS is missing where the time depends on the system under test.
-	ExpectedS Number `json:"expected_s"`
-	// The logprobs pass, which is not in ExpectedS, checks so many requests.
-	FewestLogprobsN int `json:"fewest_logprobs_requests,omitempty"`
-	MostLogprobsN   int `json:"most_logprobs_requests,omitempty"`
-}

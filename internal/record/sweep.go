@@ -47,8 +47,11 @@ func (w *Workload) ChoosesLoad() bool { return w.Search != nil || w.Sweep != nil
 
 // Resumes reports whether the plan's command can go on with a run, and past a cell that has failed.
 func (p *Plan) Resumes() bool {
-	return p.Command == "run" || p.Command == "sweep" || p.Tune != nil || p.Bisects()
+	return p.IsFromFile() || p.Command == "sweep" || p.Bisects()
 }
+
+// IsFromFile reports whether the plan is an experiment's, which may have hooks and scratch directories.
+func (p *Plan) IsFromFile() bool { return p.Command == "run" || p.Command == "tune" }
 
 // BisectCommand is that of a plan whose one variant is compared with itself, at other commits.
 const BisectCommand = "bisect"

@@ -1,39 +1,93 @@
 package study
 
 import (
+	"fmt"
 	"math"
+	"strings"
 	"testing"
-	"time"
 
-	"loadcell/internal/kit/quantity"
+	"loadcell/internal/plan/planfile"
 	"loadcell/internal/record"
 )
 
+func forecastOf(t *testing.T, experiment string, earlier ...record.Trial) record.Forecast {
+	t.Helper()
+	plan, err := planfile.Parse("e.yaml", []byte(experiment))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var before Earlier
+	for _, trial := range earlier {
+		before.Dir = &record.Dir{Path: "before", Run: record.Run{Experiment: plan}}
+		before.Trials = append(before.Trials, &record.TrialDir{Trial: trial})
+	}
+	return Forecast(&plan, before)
+}
+
+const one, two = "variants: {a: localhost:1}\n", "variants: {a: localhost:1, b: localhost:2}\n"
+
 func TestAForecastCountsWhatSurroundsTheRounds(t *testing.T) {
-	w := record.Workload{Name: "w", Rate: 4, Duration: quantity.Duration(8 * time.Second)}
-	w.OutputTokens = quantity.FixedLength(90)
-	f := Forecast(planOf(10, w, "a", "b"), nil)
-	// A reply takes 1 s. There are 18 to compare, and one ends each of 2 warm-ups and 20 rounds.
-	if want := 18 + 2*(5+1) + 20*(8+1.0); math.Abs(f.ExpectedS-want) > 1e-9 || !f.AssumedTPOTS.Known {
-		t.Errorf("%+v, want %v s", f, want)
+	const replies = "input_tokens: 100, output_tokens: 99" // 1 s at 10 ms a token
+	const probe, between = 0.5 + 0.64 + 1, 0.1
+	for experiment, want := range map[string]float64{
+		// 18 replies are compared, one ends each of 2 warm-ups, and one and a half each of 20 rounds.
+		two + "workloads: {w: {rate: 4, duration: 8s, warmup: 0s, %s}}":                            2*probe + 18 + 2*(5+1) + 20*(8+1.5) + 27*between,
+		one + "rounds: 1\nworkloads: {w: {concurrency: 4, requests: 40, %s}}":                      probe + 3 + 10 + 3*between,
+		one + "rounds: 1\nworkloads: {w: {rate: 2, requests: 40, %s}}":                             probe + (5 + 1) + (20 + 1) + 3*between,
+		one + "rounds: 1\nworkloads: {w: {rate: 4, concurrency: 2, duration: 5s, warmup: 0s, %s}}": probe + (10 + 1) + (10 + 1.5) + 3*between,
+		// Each user has three replies and two pauses, and pauses before the next conversation.
+		one + "rounds: 1\nworkloads: {w: {concurrency: 2, requests: 4, turns: 3, think_time: 2s, %s}}": probe + 2*(7+2+7) + 3*between,
+		// 240 replies of 32 tokens come alone, and 96 four at a time.
+		one + "rounds: 1\ncheck_output: true\nworkloads: {w: {concurrency: 8, duration: 5s, warmup: 0s, %s}}": probe + 6 + 6.5 + 264*0.33 + 4*between,
+	} {
+		if usual := forecastOf(t, fmt.Sprintf(experiment, replies)).BySpeed[1]; math.Abs(usual.LeastS-want) > 1e-6 {
+			t.Errorf("%s\ntakes %+v, want %v s", experiment, usual, want)
+		}
+	}
+}
+
+func TestOneTimeIsGivenOnlyIfItHoldsWhateverIsUnknown(t *testing.T) {
+	for experiment, want := range map[string]string{
+		two + "workloads: {w: {duration: 30s}}":                                             "sure",
+		two + "workloads: {w: {duration: 30s, output_tokens: 2000}}":                        "speed",
+		one + "workloads: {w: {requests: 100}}":                                             "speed",
+		one + "workloads: {w: {capacity: true}}":                                            "capacity",
+		one + "workloads: {w: {capacity: true, turns: 4, think_time: 2s}}":                  "capacity",
+		one + "workloads: {w: {capacity: true, budget: 2m, output_tokens: 8}}":              "sure",
+		one + `workloads: {w: {sweep: {concurrency: "1,4"}}}`:                               "precision",
+		one + "rounds: 3\n" + `workloads: {w: {sweep: {concurrency: "1,4"}, duration: 2m}}`: "sure",
+		two + "gates: {same: equivalent()}":                                                 "check of output",
+		"variants: {a: {args: x}}\nworkloads: {w: {command: prog}}":                         "commands",
+		"variants: {a: {serve: 'server {port}'}}\nsetup: make":                              "sure [11 starts of a server the setups and teardowns]",
+	} {
+		f := forecastOf(t, experiment)
+		got := fmt.Sprint(f.DependsOn)
+		if expected := f.ExpectedS.Value; f.ExpectedS.Known {
+			if got = fmt.Sprint("sure ", f.Plus); expected > 1.25*f.LeastS || expected < 0.75*f.MostS.Value || !f.MostS.Known {
+				t.Errorf("%s\nis expected to take %+v", experiment, f.Time)
+			}
+		} else if f.BySpeed != nil {
+			got += " speed"
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s\nis %s (%+v), want %s", experiment, got, f.Time, want)
+		}
 	}
 }
 
 func TestAForecastGoesByAnEarlierRun(t *testing.T) {
-	plan := planOf(10, record.Workload{Name: "w", Concurrency: 2, Requests: 50}, "a")
-	if f := Forecast(plan, nil); f.Cells[0].ExpectedS.Known || f.ExpectedS != 0 {
-		t.Errorf("a closed loop's time is told without a measurement: %+v", f)
-	}
 	trial := func(role record.Role, startedS, tookS float64, status record.Status) record.Trial {
 		return record.Trial{Variant: "a", Workload: "w", Role: role, StartedUnixS: startedS, EndedS: record.Some(tookS), Status: status}
 	}
-	f := Forecast(plan, []record.Trial{
-		trial(record.RoleWarmup, 0, 4, record.Complete),
-		trial(record.RoleMeasure, 5, 28, record.Complete),
-		trial(record.RoleMeasure, 35, 30, record.Complete),
-		trial(record.RoleMeasure, 9000, 1, record.Interrupted),
-	})
-	if f.ExpectedS != 5+10*30 || f.AssumedTPOTS.Known {
-		t.Errorf("%+v, want 305 s and no assumption", f)
+	// The probe follows only the first of 11 starts.
+	f := forecastOf(t, "variants: {a: {serve: 'server {port}'}}\nworkloads: {w: {requests: 50}}",
+		trial(record.RoleCold, 0, 20, record.Complete), trial(record.RoleWarmup, 50, 4, record.Complete),
+		trial(record.RoleCold, 55, 20, record.Complete), trial(record.RoleMeasure, 75, 30, record.Complete), trial(record.RoleCold, 9000, 1, record.Interrupted))
+	if f.ExpectedS.Value != 50+5+10*(20+30) || f.Plus != nil || f.BySpeed != nil || f.From != "before" {
+		t.Errorf("%+v, want 555 s and nothing unknown", f)
+	}
+	search := []record.Trial{trial(record.RoleWarmup, 0, 4, record.Complete), trial(record.RoleAnchor, 5, 30, record.Complete), trial(record.RoleBoundary, 35, 30, record.Complete)}
+	if f := forecastOf(t, one+"workloads: {w: {capacity: true}}", search...); f.ExpectedS.Known || f.LeastS != 5+fewestSearchTrials*30 {
+		t.Errorf("one search says how many trials the next needs: %+v", f.Time)
 	}
 }

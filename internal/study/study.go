@@ -183,6 +183,11 @@ func IdentityPasses(plan *record.Plan, variant string, w record.Workload) int {
 	return 1
 }
 
+// ComparesOutput reports whether a plan may send its servers greedy requests, whatever its workloads' sampling.
+func ComparesOutput(plan *record.Plan) bool {
+	return len(plan.Variants) > 1 || plan.CheckOutput || plan.Tune != nil
+}
+
 // IdentityPass sends a few prompts one at a time, and keeps the replies. It comes before a variant's other trials.
 func IdentityPass(variant record.Variant, w record.Workload, visit string) Spec {
 	w = AtOnce(w, 1, IdentityPrompts)

@@ -143,15 +143,20 @@ func (s sweep) needsTrial(p *curve.Point, tries []*score.Trial) bool {
 	return p.TrialsN < curve.LeastRounds(s.plan) || (p.IsSound() && !p.IsWithin(s.workload.Sweep.Precision))
 }
 
-// loads returns those that are listed, or else those measured so far and the next that the curve calls for.
-func (s sweep) loads(own *sweepSoFar, round int) (loads []curve.Load) {
+// listed returns the loads that the sweep was given.
+func (s sweep) listed() (loads []curve.Load) {
 	for _, rate := range s.workload.Sweep.Rate {
 		loads = append(loads, curve.Load{RateRPS: rate})
 	}
 	for _, concurrency := range s.workload.Sweep.Concurrency {
 		loads = append(loads, curve.Load{Concurrency: int(concurrency)})
 	}
-	if loads != nil {
+	return loads
+}
+
+// loads returns those that are listed, or else those measured so far and the next that the curve calls for.
+func (s sweep) loads(own *sweepSoFar, round int) (loads []curve.Load) {
+	if loads = s.listed(); loads != nil {
 		return loads
 	}
 	for _, p := range own.Points {

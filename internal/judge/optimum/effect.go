@@ -18,8 +18,8 @@ type Effect struct {
 	IsClear bool
 }
 
-// Effect returns that of an axis, or false unless two of its values were measured.
-func (m *Model) Effect(axis int) (Effect, bool) {
+// Effect returns that of an axis, or false unless two of its values were measured and are allowed.
+func (m *Model) Effect(axis int, allows func(value int) bool) (Effect, bool) {
 	if m.metric == nil {
 		return Effect{}, false
 	}
@@ -31,7 +31,7 @@ func (m *Model) Effect(axis int) (Effect, bool) {
 		}
 	}
 	slices.Sort(values)
-	if values = slices.Compact(values); len(values) < 2 {
+	if values = slices.DeleteFunc(slices.Compact(values), func(value int) bool { return !allows(value) }); len(values) < 2 {
 		return Effect{}, false
 	}
 	merits := map[int]float64{}
@@ -41,13 +41,6 @@ func (m *Model) Effect(axis int) (Effect, bool) {
 		}
 	}
 	slices.SortStableFunc(values, func(a, b int) int { return cmp.Compare(merits[b], merits[a]) })
-	// A value that is good only where it is ruled out is not the best.
-	first := slices.IndexFunc(values, func(value int) bool {
-		return slices.ContainsFunc(m.trials, func(t Trial) bool { return t.Fate == Sound && t.Point[axis] == value })
-	})
-	if values = values[max(first, 0):]; len(values) < 2 {
-		return Effect{}, false
-	}
 	against := func(worse int) Effect {
 		// The margin is for the many pairs of values that chance has to choose from.
 		const deviations, margin = 2, 0.02

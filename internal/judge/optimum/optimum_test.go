@@ -92,7 +92,7 @@ func TestEffects(t *testing.T) {
 	l := landscape{spaceOf(numbers(5), []string{"a", "b"}, numbers(4)), func(p Point) Trial { return sound(p, float64(6+p[0])*(1-0.2*float64(p[1]))) }}
 	model := l.Fit(l.search(noiseOf(1)))
 	for axis, want := range []Effect{{Best: 4, Loss: 0.4, IsClear: true}, {Worst: 1, Loss: 0.2, IsClear: true}, {}} {
-		got, _ := model.Effect(axis)
+		got, _ := model.Effect(axis, func(int) bool { return true })
 		if got.IsClear != want.IsClear || math.Abs(got.Loss-want.Loss) > 0.07 || (want.IsClear && (got.Best != want.Best || got.Worst != want.Worst)) {
 			t.Errorf("axis %d: %+v, want %+v", axis, got, want)
 		}

@@ -76,8 +76,8 @@ type Axis struct {
 	NeverSound []string `json:"never_sound"`
 }
 
-// Of judges a tuned run.
-func Of(dir *record.Dir, plan *record.Plan, trials []*record.TrialDir) (*Tuning, error) {
+// Read judges the bouts of a tuned run.
+func Read(dir *record.Dir, plan *record.Plan, trials []*record.TrialDir) (*Ledger, error) {
 	log, err := bouts.Read(dir)
 	if err != nil {
 		return nil, err
@@ -90,21 +90,27 @@ func Of(dir *record.Dir, plan *record.Plan, trials []*record.TrialDir) (*Tuning,
 			}
 		}
 	}
+	return l, nil
+}
+
+// Of sums a tuned run up.
+func Of(dir *record.Dir, plan *record.Plan, trials []*record.TrialDir) (*Tuning, error) {
+	l, err := Read(dir, plan, trials)
+	if err != nil {
+		return nil, err
+	}
 	return l.Tuning(), nil
 }
 
 // Tuning sums the bouts up.
 func (l *Ledger) Tuning() *Tuning {
 	t := &Tuning{
-		Metric: l.Plan.Tune.Metric(), Goal: "maximize", Baseline: l.Plan.Baseline, Combinations: l.Space.Size(), Ended: l.Log.Ended,
+		Metric: l.Plan.Tune.Metric(), Goal: "maximize", Baseline: l.Plan.Baseline, Combinations: l.Space.Size(), TookS: l.Log.TookS(), Ended: l.Log.Ended,
 		Rejected: []Rejected{}, Tried: append([]*Start{}, l.Starts...), Gates: []verdict.Gate{}, Shown: &Judged{Plan: l.Plan}, Axes: l.axes(),
 	}
 	t.Confirmed.Verdict = paired.Inconclusive
 	if l.Space.Minimize {
 		t.Goal = "minimize"
-	}
-	for _, bout := range l.Log.Bouts {
-		t.TookS += bout.TookS
 	}
 	for _, s := range l.Starts {
 		if s.Value.Known {
@@ -308,7 +314,7 @@ func (t *Tuning) Weigh(doubts verdict.Doubts) verdict.Doubts {
 func (l *Ledger) axes() (axes []Axis) {
 	for i, axis := range l.Plan.Tune.Axes {
 		a := Axis{Name: axis.Name, NeverSound: []string{}}
-		if e, known := l.Model().Effect(i); known {
+		if e, known := l.Model().Effect(i, func(value int) bool { return l.stands(i, value) }); known {
 			a.Best, a.Worst, a.Loss = record.Some(axis.Values[e.Best]), record.Some(axis.Values[e.Worst]), stats.Finite(e.Loss)
 			a.Mattered = e.IsClear && e.Loss > sameWithin(l.Plan)
 		}
@@ -320,6 +326,36 @@ func (l *Ledger) axes() (axes []Axis) {
 		axes = append(axes, a)
 	}
 	return axes
+}
+
+// stands reports whether a sound setting has that value of an axis, by the hardest test that any with it has met:
+// a final, the check of output in the search, or a start alone.
+func (l *Ledger) stands(axis, value int) bool {
+	var finals, checks, starts []bool
+	has := func(variant string) bool { return l.Log.Setting(variant).Point[axis] == value }
+	for _, f := range l.Finals {
+		for _, variant := range []string{f.Reference, f.Challenger} {
+			if has(variant) {
+				finals = append(finals, len(f.Faults(variant)) == 0)
+			}
+		}
+	}
+	leaders := l.Leaders()
+	for _, s := range l.Starts {
+		if !has(s.Variant) {
+			continue
+		}
+		isSound := slices.Contains(leaders, s.Variant) && !l.LostInHeats(s.Variant)
+		if starts = append(starts, isSound); s.HasWrongOutput || (isSound && s.PassS > 0) {
+			checks = append(checks, isSound)
+		}
+	}
+	for _, passed := range [][]bool{finals, checks, starts} {
+		if len(passed) > 0 {
+			return slices.Contains(passed, true)
+		}
+	}
+	return false
 }
 
 // isNeverSound reports whether every start with a value went wrong, and so many would hardly do so by chance.

@@ -7,13 +7,14 @@ import (
 
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
+	"loadcell/internal/study"
 )
 
 // mostLookedAt bounds the runs that are held against a plan, since checking each one's seals is slow.
 const mostLookedAt = 20
 
-// EarlierTrials returns the name and the trials of an experiment's latest run, at out or under runs/, whatever its rounds and gates were.
-func EarlierTrials(experiment record.Plan, out string) (path string, trials []record.Trial) {
+// EarlierRun returns an experiment's latest run, at out or under runs/, whatever its rounds, gates, starts and budget were.
+func EarlierRun(experiment record.Plan, out string) study.Earlier {
 	paths := []string{out}
 	entries, _ := os.ReadDir(defaultRunsDir)
 	for _, entry := range slices.Backward(entries[max(len(entries)-mostLookedAt, 0):]) {
@@ -21,7 +22,7 @@ func EarlierTrials(experiment record.Plan, out string) (path string, trials []re
 	}
 	experiment, err := plan.WithChecksums(experiment)
 	if err != nil {
-		return "", nil
+		return study.Earlier{}
 	}
 	for _, path := range paths {
 		dir, err := record.Open(path)
@@ -30,16 +31,16 @@ func EarlierTrials(experiment record.Plan, out string) (path string, trials []re
 		}
 		was := &dir.Run.Experiment
 		experiment.Rounds, experiment.StopEarly, experiment.Gates = was.Rounds, was.StopEarly, was.Gates
+		if experiment.Tune != nil && was.Tune != nil {
+			experiment.Tune = new(*experiment.Tune)
+			experiment.Tune.Starts, experiment.Tune.Budget = was.Tune.Starts, was.Tune.Budget
+		}
 		if changes, err := plan.ChangesSince(&dir.Run, experiment); err != nil || len(changes) > 0 {
 			continue
 		}
-		found, _, _ := dir.ReadableTrials()
-		for _, trial := range found {
-			trials = append(trials, trial.Trial)
-		}
-		if len(trials) > 0 {
-			return path, trials
+		if trials, _, _ := dir.ReadableTrials(); len(trials) > 0 {
+			return study.Earlier{Dir: dir, Trials: trials}
 		}
 	}
-	return "", nil
+	return study.Earlier{}
 }

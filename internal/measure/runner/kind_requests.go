@@ -61,7 +61,7 @@ func (k *requestsKind) prepare(ctx context.Context, spec trialSpec) (record.Serv
 func (r *runner) needsOf(ctx context.Context, t *target.Target, w record.Workload) target.Needs {
 	return target.Needs{
 		Workload: w, LongestReply: r.files.LongestReply(ctx, w), Nonce: r.probeNonce + " " + t.Variant.Name + " " + w.Name,
-		HasIdentityPass: study.IdentityPasses(&r.plan, t.Variant.Name, w) > 0 || r.plan.CheckOutput || r.plan.Tune != nil,
+		HasIdentityPass: study.ComparesOutput(&r.plan),
 	}
 }
 

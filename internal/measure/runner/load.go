@@ -126,8 +126,8 @@ func (r *runner) showProgress(bracket string, l *load, rec *recording, ended <-c
 func (r *runner) timeLeft() time.Duration {
 	seconds := 0.0
 	for _, w := range r.plan.Workloads {
-		each := study.TrialSeconds(w)
-		if !each.Known || w.ChoosesLoad() || r.plan.Tune != nil {
+		each := study.RoundSeconds(&r.plan, w)
+		if !each.Known {
 			return 0
 		}
 		for _, v := range r.plan.Variants {

@@ -48,7 +48,7 @@ type recording struct {
 // beginTrial makes a trial's directory. The recording must be started, then finished.
 func (r *runner) beginTrial(ctx context.Context, trial record.Trial) (*recording, error) {
 	trial.Status = record.Running
-	trial.Bout = r.turn.Bout
+	trial.Bout = r.part.Bout
 	trial.SampleEveryS = r.plan.SampleEvery.Seconds()
 	trial.StartedUnixS = unixSeconds(time.Now())
 	trial.StartedSteadyS = self.SteadySeconds()

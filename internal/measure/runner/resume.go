@@ -17,9 +17,6 @@ import (
 // passTries is how often the identity prompts are sent, for each to be answered once.
 const passTries = 4
 
-// refusalError says that a run cannot be resumed, and is left as it was.
-type refusalError struct{ error }
-
 // resume checks that the servers are those that the run has measured, and then sets its broken trials aside.
 func (r *runner) resume(ctx context.Context) error {
 	if keys := plan.UncheckedSettings(&r.dir.Run, r.plan); len(keys) > 0 {
@@ -59,7 +56,7 @@ func (r *runner) checkServer(ctx context.Context, variant record.Variant, w reco
 	case ctx.Err() != nil || unmeasured.IsStorage(err):
 		return cmp.Or(ctx.Err(), err)
 	case len(changes) > 0:
-		return refusalError{fmt.Errorf("%s is not the server that %s has measured, so their trials would not be comparable: %s. Bring that one back, or start a new run without --resume",
+		return study.RefusalError{Err: fmt.Errorf("%s is not the server that %s has measured, so their trials would not be comparable: %s. Bring that one back, or start a new run without --resume",
 			variant.Name, r.dir.Path, plan.ListChanges(changes))}
 	case err != nil:
 		r.history.unchecked[at] = err

@@ -19,7 +19,7 @@ import (
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
 	"loadcell/internal/record/labels"
-	"loadcell/internal/study/tune"
+	"loadcell/internal/study"
 )
 
 // Options are the parts of a run that are not its plan.
@@ -28,6 +28,8 @@ type Options struct {
 	Out string
 	// Resume goes on with the run in Out, or with the plan's latest under runs/. EndAtFailure ends it once any cell fails.
 	Resume, EndAtFailure bool
+	// Conductor is study.InTurn unless it is given.
+	Conductor study.Conductor
 	// Nonce is random unless it, or StartAt, is given.
 	Nonce  string
 	Labels labels.Set
@@ -70,8 +72,8 @@ type runner struct {
 	bursts map[cell]int
 	files  feed.Files
 	texts  *feed.Texts
-	// turn is the bout that is being run, in a tuning.
-	turn tune.Turn
+	// part is the one that is being played.
+	part study.Part
 }
 
 func newRunner(experiment record.Plan, dir *record.Dir, options Options) *runner {
@@ -126,14 +128,14 @@ func Run(ctx context.Context, experiment record.Plan, options Options) (*record.
 	if moved := dir.CheckInPlace(); moved != nil {
 		return nil, unmeasured.Errorf("%w; `loadcell report` reads what it holds, wherever it is", moved)
 	}
-	if _, refused := errors.AsType[refusalError](err); refused || errors.Is(err, tune.ErrChanged) || (!options.Resume && dir.RemoveIfEmpty()) {
+	if _, refused := errors.AsType[study.RefusalError](err); refused || (!options.Resume && dir.RemoveIfEmpty()) {
 		return nil, err
 	}
 	return dir, err
 }
 
 func (r *runner) run(ctx context.Context) error {
-	if r.plan.Command == "run" || r.plan.Command == "demo" || r.plan.Tune != nil {
+	if r.plan.IsFromFile() || r.plan.Command == "demo" {
 		remove, err := r.workspace.Provide()
 		if err != nil {
 			return err
@@ -150,21 +152,14 @@ func (r *runner) run(ctx context.Context) error {
 	if err == nil && r.options.Resume {
 		err = r.resume(ctx)
 	}
-	if err == nil && r.plan.Tune != nil {
-		return tune.Conduct(ctx, r.dir, r.plan, r.play, r.say)
+	if err != nil {
+		return err
 	}
-	for i := 0; err == nil && i < len(r.plan.Workloads); i++ {
-		err = r.runStudy(ctx, r.plan.Workloads[i])
+	conduct := r.options.Conductor
+	if conduct == nil {
+		conduct = study.InTurn
 	}
-	return err
-}
-
-// play runs one bout of a tuning, in which no cell has failed yet.
-func (r *runner) play(ctx context.Context, turn tune.Turn) error {
-	r.turn, r.plan.Variants = turn, turn.Known
-	r.dir.Secrets = plan.Secrets(r.plan, os.Environ())
-	clear(r.dead)
-	return r.runStudy(ctx, turn.Workload)
+	return conduct(ctx, r.plan, study.Lab{Dir: r.dir, Limits: r.limits(), Play: r.play, Say: r.say})
 }
 
 // say keeps credentials out of the lines that a run prints.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"time"
 
 	"loadcell/internal/judge/compare"
@@ -12,6 +13,7 @@ import (
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/measure/runner/self"
 	"loadcell/internal/measure/unmeasured"
+	"loadcell/internal/plan"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 	"loadcell/internal/study"
@@ -20,8 +22,23 @@ import (
 // largestBurst bounds the requests that a study sends at once.
 const largestBurst = 4096
 
-// runStudy carries out the steps of a workload's study, from where the run has got to.
-func (r *runner) runStudy(ctx context.Context, w record.Workload) error {
+func (r *runner) limits() study.Limits {
+	limits := study.Limits{Most: min(largestBurst, (self.DescriptorLimit().Or(math.MaxInt32)-SpareDescriptors)/2), IsShard: r.options.Shard.IsPart()}
+	if r.options.Fleet != nil {
+		limits.Fewest = r.options.Fleet.Shards
+	}
+	return limits
+}
+
+// play carries out the steps of a part's study, from where the run has got to.
+func (r *runner) play(ctx context.Context, part study.Part) error {
+	if part.Bout != r.part.Bout {
+		clear(r.dead)
+		r.plan.Variants = part.Variants
+		r.dir.Secrets = plan.Secrets(r.plan, os.Environ())
+	}
+	r.part = part
+	w, s := part.Workload, part.Study
 	defer func() {
 		for _, t := range r.running {
 			r.kinds[w.Kind].release(t)
@@ -30,15 +47,6 @@ func (r *runner) runStudy(ctx context.Context, w record.Workload) error {
 	done, err := r.outcomesSoFar(w)
 	if err != nil {
 		return err
-	}
-	limits := study.Limits{Most: min(largestBurst, (self.DescriptorLimit().Or(math.MaxInt32)-SpareDescriptors)/2)}
-	if r.options.Fleet != nil {
-		limits.Fewest = r.options.Fleet.Shards
-	}
-	limits.IsShard = r.options.Shard.IsPart()
-	s := study.Of(&r.plan, w, limits)
-	if r.turn.Bout > 0 {
-		s = r.turn.Study(limits)
 	}
 	announced := ""
 	for first, more := s.Next(done); more; first, more = s.Next(done) {
@@ -93,7 +101,7 @@ func (r *runner) outcomesSoFar(w record.Workload) (done []study.Outcome, err err
 	for _, v := range r.plan.Variants {
 		at := cell{v.Name, w.Name}
 		for _, trial := range r.history.byCell[at] {
-			if !trial.Status.Finished() || trial.Bout != r.turn.Bout {
+			if !trial.Status.Finished() || trial.Bout != r.part.Bout {
 				continue
 			}
 			outcome, err := study.OutcomeOf(trial, &r.plan)
@@ -114,7 +122,7 @@ func (r *runner) announcement(step study.Spec) string {
 	switch w := step.Workload; {
 	case w.Scenario != nil && r.plan.KeepRunning && step.Role == record.RoleMeasure:
 		// Single samples come too fast to be worth a line each.
-	case step.Role == logprobs.Role && r.plan.Tune == nil && len(r.plan.Workloads)+len(r.plan.Variants) == 2:
+	case step.Role == logprobs.Role && len(r.plan.Workloads)+len(r.plan.Variants) == 2:
 		return step.Visit
 	case step.Role == logprobs.Role:
 		return fmt.Sprintf("%s: %s", step.Visit, compare.CellLabel(&r.plan, verdict.CellName{Variant: step.Variant.Name, Workload: w.Name}))
@@ -169,7 +177,7 @@ func (r *runner) endCell(ctx context.Context, step study.Spec, cause error) erro
 	}
 	_, err := addTrial(r.dir, record.Trial{
 		Variant: at.variant, Workload: at.workload, Round: step.Round, Role: record.RoleWarmup, Kind: step.Workload.Kind, Status: record.Failed, Error: cause.Error(),
-		Bout: r.turn.Bout,
+		Bout: r.part.Bout,
 	})
 	return err
 }

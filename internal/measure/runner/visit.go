@@ -133,9 +133,7 @@ func (r *runner) keyOf(variant record.Variant, round int) workload.Key {
 	if first := slices.IndexFunc(r.plan.Variants, func(v record.Variant) bool { return addressOf(v) == addressOf(variant) }); r.plan.Variants[first].Name != variant.Name {
 		key.Nonce += " " + variant.Name
 	}
-	if r.turn.Bout > 0 {
-		key.Nonce += " " + strconv.Itoa(r.turn.Bout)
-	}
+	key.Nonce += r.part.Nonce
 	return key
 }
 

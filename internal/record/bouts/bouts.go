@@ -53,6 +53,8 @@ type Setting struct {
 type Log struct {
 	Settings []Setting `json:"settings"`
 	Bouts    []Bout    `json:"bouts"`
+	// BetweenS is the time outside the bouts: that of setups, of judging each, and of choosing the next.
+	BetweenS float64 `json:"between_s,omitempty"`
 	// Ended says that nothing is left to run, and OutOfBudget that no time is.
 	Ended       bool `json:"ended"`
 	OutOfBudget bool `json:"out_of_budget,omitempty"`
@@ -92,6 +94,15 @@ func (l *Log) Save(dir *record.Dir) error {
 		return err
 	}
 	return textfile.WriteJSON(filepath.Join(dir.Path, File), l)
+}
+
+// TookS is the time of the tuning so far.
+func (l *Log) TookS() float64 {
+	seconds := l.BetweenS
+	for _, bout := range l.Bouts {
+		seconds += bout.TookS
+	}
+	return seconds
 }
 
 // IsSettled reports whether a trial is of a bout that is done.

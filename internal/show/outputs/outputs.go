@@ -119,15 +119,3 @@ func Clause(c *compare.Comparison) string {
 	}
 	return ""
 }
-
-// AddForecast counts the requests of the logprobs pass, if a plan has one.
-func AddForecast(out *sheet.Sheet, forecast record.Forecast) {
-	var fewest, most int
-	for _, c := range forecast.Cells {
-		fewest += c.FewestLogprobsN
-		most += c.MostLogprobsN
-	}
-	if most > 0 {
-		out.Note(sheet.Terminal, fmt.Sprintf("The check of output adds %s to %s short requests, and load beside some of them. Their time is not counted here.", sheet.Whole(fewest), sheet.Whole(most)))
-	}
-}

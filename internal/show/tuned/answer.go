@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"loadcell/internal/judge/compare"
 	"loadcell/internal/judge/compare/paired"
@@ -107,5 +106,3 @@ func nounOf(plan *record.Plan) string {
 	}
 	return metric.Of(name).Noun()
 }
-
-func span(seconds float64) string { return (time.Duration(seconds+0.5) * time.Second).String() }

@@ -11,6 +11,7 @@ import (
 	"loadcell/internal/judge/tuning"
 	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
+	"loadcell/internal/show/forecasts"
 	"loadcell/internal/show/sheet"
 	"loadcell/internal/show/standings"
 )
@@ -134,21 +135,14 @@ func Forecast(plan *record.Plan, f tuning.Forecast) *sheet.Sheet {
 	out.Field(sheet.Terminal, "Note", plan.Notes...)
 	out.Gap()
 	table := &sheet.Table{Head: []string{"stage", "starts", "time"}, TextColumns: 1}
-	rest := "the servers' starts"
 	for _, stage := range f.Stages {
-		took := span(stage.ExpectedS.Value)
-		if !stage.ExpectedS.Known {
-			took, rest = "unknown", "the servers' starts, and the trials whose time depends on what they measure"
-		}
-		table.Row(stage.Stage, sheet.Whole(stage.Starts), took)
+		table.Row(stage.Stage, sheet.Whole(stage.Starts), forecasts.Time(stage.Time))
 	}
 	out.Table(sheet.Terminal, table, "")
-	if f.LogprobsN > 0 {
-		rest += ", and " + sheet.Plural(f.LogprobsN, "request") + " or more that check the output"
-	}
+	out.Gap()
 	if f.BudgetS.Known {
-		rest += "; the budget ends it within " + span(f.BudgetS.Value)
+		out.Field(sheet.Terminal, "Budget", forecasts.Seconds(f.BudgetS.Value)+", which shortens the stages if it must")
 	}
-	out.Note(sheet.Terminal, "Expected time: "+span(f.ExpectedS)+", plus "+rest+". Nothing was run.")
+	forecasts.AddOutlook(out, f.Outlook, "a few starts (Ctrl-C stops them, and --resume goes on)")
 	return out
 }

@@ -2,11 +2,9 @@ package view
 
 import (
 	"strings"
-	"time"
 
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/record"
-	"loadcell/internal/show/outputs"
 	"loadcell/internal/show/sheet"
 )
 
@@ -23,43 +21,6 @@ func Findings(f *summary.Findings) *sheet.Sheet {
 	out.Field(sheet.Terminal, "To do", f.Advice...)
 	if len(f.Advice) == 0 {
 		out.Field(sheet.Terminal, "To do", "nothing: no limit needs raising")
-	}
-	return out
-}
-
-// Forecast tells a terminal the cells that a plan has, and how long they would take.
-func Forecast(plan *record.Plan, forecast record.Forecast) *sheet.Sheet {
-	span := func(seconds float64) string { return (time.Duration(seconds+0.5) * time.Second).String() }
-	table := &sheet.Table{Head: []string{"variant", "workload", "trials", "time"}, TextColumns: 2}
-	var open string
-	for _, c := range forecast.Cells {
-		trials := sheet.Whole(c.Trials)
-		if plan.Workload(c.Workload).Search != nil {
-			trials = "about " + trials
-		}
-		took := span(c.ExpectedS.Value)
-		if !c.ExpectedS.Known {
-			took = "unknown"
-			open = ", plus the cells whose time depends on what they measure"
-		}
-		table.Row(c.Variant, c.Workload, trials, took)
-	}
-	out := &sheet.Sheet{Format: sheet.Terminal}
-	out.Table(sheet.Terminal, table, "")
-	outputs.AddForecast(out, forecast)
-	if forecast.LacksStarts {
-		open += ", plus the servers' starts"
-	}
-	expected := span(forecast.ExpectedS)
-	if plan.StopEarly {
-		expected = "up to " + expected
-	}
-	out.Note(sheet.Terminal, sheet.Plural(len(forecast.Cells), "cell")+". Expected time: "+expected+open+". Nothing was run.")
-	if forecast.From != "" {
-		out.Note(sheet.Terminal, "It goes by the times of "+forecast.From+".")
-	}
-	if tpot := forecast.AssumedTPOTS; tpot.Known {
-		out.Note(sheet.Terminal, "It assumes "+sheet.Milliseconds(record.Some(1000*tpot.Value))+" a token. After a run with --rounds 1, it goes by that run's times.")
 	}
 	return out
 }

@@ -25,8 +25,8 @@ type boutStudy struct {
 	left     func() time.Duration
 }
 
-func newTurn(l *tuning.Ledger, bout bouts.Bout, known []record.Variant, left func() time.Duration) Turn {
-	s := boutStudy{Bout: bout, ledger: l, plan: l.PlanOf(bout), workload: l.Plan.Workloads[0], left: left}
+func partOf(l *tuning.Ledger, bout bouts.Bout, known []record.Variant, limits study.Limits, left func() time.Duration) study.Part {
+	s := boutStudy{Bout: bout, ledger: l, plan: l.PlanOf(bout), workload: l.Plan.Workloads[0], limits: limits, left: left}
 	for i, name := range bout.Variants {
 		s.plan.Variants[i] = (&record.Plan{Variants: known}).Variant(name)
 	}
@@ -40,10 +40,7 @@ func newTurn(l *tuning.Ledger, bout bouts.Bout, known []record.Variant, left fun
 	case bouts.Final:
 		s.workload.Seed += uint64(bout.Repeat)
 	}
-	return Turn{Bout: bout.Number, Known: known, Workload: s.workload, Study: func(limits study.Limits) study.Study {
-		s.limits = limits
-		return s
-	}}
+	return study.Part{Bout: bout.Number, Nonce: fmt.Sprint(" ", bout.Number), Variants: known, Workload: s.workload, Study: s}
 }
 
 func (s boutStudy) Next(done []study.Outcome) (study.Spec, bool) {

@@ -20,18 +20,6 @@ import (
 	"loadcell/internal/study"
 )
 
-// Turn is a bout as the runner carries it out.
-type Turn struct {
-	Bout int
-	// Known has every variant so far, with its credentials.
-	Known    []record.Variant
-	Workload record.Workload
-	Study    func(study.Limits) study.Study
-}
-
-// ErrChanged refuses to resume with settings that the baseline does not show to have changed.
-var ErrChanged = errors.New("the experiment has changed")
-
 // errBudget ends a bout that would outlast the budget.
 var errBudget = errors.New("the budget is spent")
 
@@ -41,7 +29,7 @@ func closingTime(budget time.Duration) time.Duration {
 }
 
 type conductor struct {
-	dir    *record.Dir
+	lab    study.Lab
 	plan   *record.Plan
 	log    *bouts.Log
 	ledger *tuning.Ledger
@@ -51,16 +39,21 @@ type conductor struct {
 	began       time.Time
 }
 
-// Conduct runs a tuning from where it has got to. play carries out a bout.
-func Conduct(ctx context.Context, dir *record.Dir, whole record.Plan, play func(context.Context, Turn) error, say func(string)) error {
-	c := &conductor{dir: dir, plan: &whole, known: slices.Clone(whole.Variants), began: time.Now()}
+// Conductor runs a tuning from where it has got to. Its budget counts from began.
+func Conductor(began time.Time) study.Conductor {
+	return func(ctx context.Context, whole record.Plan, lab study.Lab) error {
+		return (&conductor{lab: lab, plan: &whole, known: slices.Clone(whole.Variants), began: began}).conduct(ctx)
+	}
+}
+
+func (c *conductor) conduct(ctx context.Context) error {
 	err := c.catchUp()
 	for err == nil && !c.log.Ended {
 		if n := len(c.log.Bouts); n == 0 || c.log.Bouts[n-1].Done {
-			err = cmp.Or(c.choose(c.left()), unmeasured.Storage(c.log.Save(dir)))
+			err = cmp.Or(c.choose(c.left()), c.save())
 		}
 		if err == nil && !c.log.Ended {
-			err = c.run(ctx, play, say)
+			err = c.run(ctx)
 		}
 	}
 	return err
@@ -68,7 +61,7 @@ func Conduct(ctx context.Context, dir *record.Dir, whole record.Plan, play func(
 
 // catchUp reads back the bouts that are done, and makes their settings again.
 func (c *conductor) catchUp() (err error) {
-	if c.log, err = bouts.Read(c.dir); err != nil {
+	if c.log, err = bouts.Read(c.lab.Dir); err != nil {
 		return err
 	}
 	c.ledger = tuning.NewLedger(c.plan, c.log)
@@ -79,10 +72,10 @@ func (c *conductor) catchUp() (err error) {
 		}
 		was, _ := json.Marshal(before)
 		if is, _ := json.Marshal(now); !bytes.Equal(was, is) {
-			return fmt.Errorf("%w since %s was started, so their trials would not be comparable: the variant %s differs. Undo the change, or start a new run without --resume", ErrChanged, c.dir.Path, before.Variant.Name)
+			return study.RefusalError{Err: fmt.Errorf("the experiment has changed since %s was started, so their trials would not be comparable: the variant %s differs. Undo the change, or start a new run without --resume", c.lab.Dir.Path, before.Variant.Name)}
 		}
 	}
-	trials, _, err := c.dir.ReadableTrials()
+	trials, _, err := c.lab.Dir.ReadableTrials()
 	for i := 0; err == nil && i < len(c.log.Bouts); i++ {
 		bout := &c.log.Bouts[i]
 		if bout.Done {
@@ -90,9 +83,17 @@ func (c *conductor) catchUp() (err error) {
 		} else { // it may have been killed before it could note its time
 			bout.TookS = max(bout.TookS, secondsOf(bout.Number, trials))
 		}
-		c.spentBefore += time.Duration(bout.TookS * float64(time.Second))
 	}
+	c.spentBefore = time.Duration(c.log.TookS() * float64(time.Second))
 	return err
+}
+
+func (c *conductor) spent() time.Duration { return c.spentBefore + time.Since(c.began) }
+
+// save writes the log, with the time that no bout has on its account.
+func (c *conductor) save() error {
+	c.log.BetweenS += max(c.spent().Seconds()-c.log.TookS(), 0)
+	return unmeasured.Storage(c.log.Save(c.lab.Dir))
 }
 
 func secondsOf(bout int, trials []*record.TrialDir) (seconds float64) {
@@ -128,7 +129,7 @@ func (c *conductor) left() time.Duration {
 	if budget == 0 {
 		return math.MaxInt64
 	}
-	return budget - closingTime(budget) - c.spentBefore - time.Since(c.began)
+	return budget - closingTime(budget) - c.spent()
 }
 
 // choose adds the next bout to the log, or that there is none.
@@ -153,7 +154,7 @@ func (c *conductor) choose(left time.Duration) error {
 }
 
 // run carries out the latest bout, and judges it.
-func (c *conductor) run(ctx context.Context, play func(context.Context, Turn) error, say func(string)) error {
+func (c *conductor) run(ctx context.Context) error {
 	bout := &c.log.Bouts[len(c.log.Bouts)-1]
 	began, limit, cost := time.Now(), c.left(), costsOf(c.ledger)
 	if c.plan.Tune.Budget > 0 && bout.Stage != bouts.Final { // a server that hangs must leave the final some time
@@ -164,19 +165,19 @@ func (c *conductor) run(ctx context.Context, play func(context.Context, Turn) er
 	}
 	limited, cancel := context.WithTimeoutCause(ctx, limit, errBudget)
 	defer cancel()
-	err := play(limited, newTurn(c.ledger, *bout, c.known, func() time.Duration { return limit - time.Since(began) }))
+	err := c.lab.Play(limited, partOf(c.ledger, *bout, c.known, c.lab.Limits, func() time.Duration { return limit - time.Since(began) }))
 	bout.TookS += time.Since(began).Seconds()
 	if err != nil && ctx.Err() == nil && !unmeasured.IsStorage(err) && errors.Is(context.Cause(limited), errBudget) {
 		bout.Cut, err = true, nil
 	}
 	if bout.Done = err == nil; bout.Done {
-		err = c.judge(bout, say)
+		err = c.judge(bout)
 	}
-	return errors.Join(err, unmeasured.Storage(c.log.Save(c.dir)))
+	return errors.Join(err, c.save())
 }
 
-func (c *conductor) judge(bout *bouts.Bout, say func(string)) error {
-	trials, _, err := c.dir.ReadableTrials()
+func (c *conductor) judge(bout *bouts.Bout) error {
+	trials, _, err := c.lab.Dir.ReadableTrials()
 	if err == nil {
 		err = c.ledger.Add(*bout, trials)
 	}
@@ -184,7 +185,7 @@ func (c *conductor) judge(bout *bouts.Bout, say func(string)) error {
 	case err != nil:
 		return &unmeasured.Error{Err: err}
 	case bout.Stage == bouts.Screen:
-		say("  " + describeStart(l.Starts[len(l.Starts)-1], c.plan.Tune.Metric()))
+		c.lab.Say("  " + describeStart(l.Starts[len(l.Starts)-1], c.plan.Tune.Metric()))
 	case bout.Stage == bouts.Final && l.Finals[len(l.Finals)-1].LostReference():
 		bout.Done = false
 		return unmeasured.Errorf("%s failed in the final, so nothing could be compared with it; go on with --resume", bout.Variants[0])

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"loadcell/internal/judge/compare/paired"
@@ -83,7 +84,7 @@ tune: {maximize: speed, starts: 10, %s}
 			return c.ledger.Tuning()
 		}
 		bout := &c.log.Bouts[len(c.log.Bouts)-1]
-		s := newTurn(c.ledger, *bout, c.known, left).Study(study.Limits{})
+		s := partOf(c.ledger, *bout, c.known, study.Limits{}, left).Study
 		var done []study.Outcome
 		var dirs []*record.TrialDir
 		for spec, more := s.Next(done); more; spec, more = s.Next(done) {
@@ -216,6 +217,53 @@ func TestWhatIsBest(t *testing.T) {
 			t.Errorf("%s: %q is best, %s, with the gates %v", name, found.BestVariant.Value, found.Confirmed.Verdict, found.Gates)
 		}
 	}
+}
+
+func TestWhatMatteredNamesNoValueThatIsRuledOut(t *testing.T) {
+	t.Parallel()
+	hotIn := func(stages ...bouts.Stage) func(int, int, bouts.Stage) score.Metrics {
+		return func(a, b int, stage bouts.Stage) score.Metrics {
+			metrics := rising(a, b, stage)
+			if metrics["heat"] = 0; a == 4 && slices.Contains(stages, stage) {
+				metrics["heat"] = 9
+			}
+			return metrics
+		}
+	}
+	for name, c := range map[string]struct {
+		lab lab
+		out string
+	}{
+		"the fastest, in the search": {lab{truth: hotIn(bouts.Screen, bouts.Heats, bouts.Final), more: "gates: {cool: heat < 5}"}, "4"},
+		"the fastest, in its final":  {lab{truth: hotIn(bouts.Final), more: "gates: {cool: heat < 5}"}, "4"},
+		"the slowest":                {lab{truth: rising, more: "gates: {warm: heat > 0}"}, "0"},
+	} {
+		c.lab.noise = 0.002
+		if a := c.lab.run(t).Axes[0]; !a.Mattered || a.Best.Value == c.out || a.Worst.Value == c.out {
+			t.Errorf("%s: %+v", name, a)
+		}
+	}
+}
+
+func TestTheTimeBetweenBoutsCountsAlsoAfterResuming(t *testing.T) {
+	t.Parallel()
+	plan := record.Plan{Workloads: []record.Workload{{}}, Tune: &record.Tune{Budget: quantity.Duration(1000 * time.Second)}}
+	dir, err := record.Create(t.TempDir(), record.Run{Experiment: plan})
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		for _, want := range []float64{100, 200} {
+			c := &conductor{lab: study.Lab{Dir: dir}, plan: &plan, began: time.Now()}
+			if err := c.catchUp(); err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(100 * time.Second)
+			if err := c.save(); err != nil || c.log.TookS() != want || c.left().Seconds() != 980-want {
+				t.Errorf("it took %v s, want %v, and has %v left: %v", c.log.TookS(), want, c.left(), err)
+			}
+		}
+	})
 }
 
 func TestABudgetLeavesTheFinalItsTime(t *testing.T) {
