@@ -118,6 +118,67 @@ func bottleneck(seed int) landscape {
 	}}
 }
 
+// ridge is good only where two axes keep in step, and rises slowly along that line.
+func ridge(seed int) landscape {
+	random := rand.New(rand.NewPCG(uint64(seed), 4))
+	s := spaceOf(numbers(8), numbers(8), numbers(5), numbers(4), []string{"a", "b"})
+	offset, steepness, top, peak := 0.4*random.Float64()-0.2, 2+3*random.Float64(), random.Float64(), random.Float64()
+	return landscape{s, func(p Point) Trial {
+		x := func(i int) float64 { return s.Axes[i][p[i]] }
+		return sound(p, math.Exp(-0.5*math.Pow((x(0)+x(1))/2-top, 2)-0.3*math.Pow(x(2)-peak, 2))/(1+steepness*math.Pow(x(0)-x(1)-offset, 2)))
+	}}
+}
+
+// memoryEdge gains from each of three axes, which together use up the memory. A smaller cache makes room, at a cost.
+func memoryEdge(seed int) landscape {
+	random := rand.New(rand.NewPCG(uint64(seed), 5))
+	s := spaceOf(numbers(8), numbers(6), numbers(4), []string{"f16", "q8", "q4"}, numbers(3))
+	memory, gains := 20+60*random.Float64(), []float64{0.1 + 0.2*random.Float64(), 0.03 + 0.1*random.Float64(), 0.06 * random.Float64()}
+	return landscape{s, func(p Point) Trial {
+		if math.Exp2(float64(p[0]-p[3]))+math.Exp2(float64(p[1]))+4*float64(p[2]) > memory {
+			return Trial{Point: p, Fate: NoStart}
+		}
+		return sound(p, (1+gains[0]*float64(p[0]))*(1+gains[1]*float64(p[1]))*(1+gains[2]*float64(p[2]))*(1-0.09*float64(p[3])))
+	}}
+}
+
+// mostlyIdle has ten axes, of which three do anything.
+func mostlyIdle(seed int) landscape {
+	random := rand.New(rand.NewPCG(uint64(seed), 6))
+	s := spaceOf(slices.Concat(slices.Repeat([][]string{numbers(4)}, 6), slices.Repeat([][]string{{"on", "off"}}, 4))...)
+	axes, peaks := random.Perm(6)[:3], []int{random.IntN(4), random.IntN(4), random.IntN(4)}
+	return landscape{s, func(p Point) Trial {
+		loss := 0.0
+		for i, axis := range axes {
+			loss += math.Pow(math.Abs(float64(p[axis]-peaks[i]))/3, 1.5) / float64(1+i)
+		}
+		return sound(p, math.Exp(-loss))
+	}}
+}
+
+// choices has only axes without order, of which the first two interact. One pair does not start.
+func choices(seed int) landscape {
+	random := rand.New(rand.NewPCG(uint64(seed), 7))
+	names := []string{"a", "b", "c", "d", "e"}
+	s := spaceOf(names, names[:4], names[:3], names[:3], names[:2], names[:2])
+	var own, pairs [6][5]float64
+	for i := range own {
+		for j := range own[i] {
+			own[i][j], pairs[i][j] = 0.2/float64(1+i)*random.NormFloat64(), 0.04*random.NormFloat64()
+		}
+	}
+	return landscape{s, func(p Point) Trial {
+		if p[0] == 1+seed%4 && p[2] == seed%3 {
+			return Trial{Point: p, Fate: NoStart}
+		}
+		gain := pairs[p[0]][p[1]]
+		for i, value := range p {
+			gain += own[i][value]
+		}
+		return sound(p, math.Exp(gain))
+	}}
+}
+
 // search runs all of a landscape's starts, each with the factor that disturb gives.
 func (l *landscape) search(disturb func(start int) float64) (trials []Trial) {
 	for p, more := l.Next(nil); more; p, more = l.Next(trials) {
@@ -133,38 +194,44 @@ func noiseOf(seed int) func(int) float64 {
 	return func(int) float64 { return 1 + 0.03*random.NormFloat64() }
 }
 
-// share is a setting's, of the best there is.
-func (l *landscape) share(p Point) float64 {
-	share := 1.0
-	for other := range l.Listed {
-		if t := l.truth(other); t.Fate == Sound && l.Minimize {
-			share = min(share, t.Value/l.truth(p).Value)
-		} else if t.Fate == Sound {
-			share = min(share, l.truth(p).Value/t.Value)
+// shares returns what gives a setting's share of the best there is.
+func (l *landscape) shares() func(Point) float64 {
+	merit := func(p Point) float64 {
+		switch t := l.truth(p); {
+		case t.Fate != Sound:
+			return 0
+		case l.Minimize:
+			return 1 / t.Value
+		default:
+			return t.Value
 		}
 	}
-	return share
+	best := 0.0
+	for p := range l.Listed {
+		best = max(best, merit(p))
+	}
+	return func(p Point) float64 { return merit(p) / best }
 }
 
 // The figures of docs/tune.md are those of -seeds 50.
 func TestThirtyStartsComeCloseToTheBest(t *testing.T) {
-	landscapes := map[string]func(int) landscape{"hills": hills, "bottleneck": bottleneck}
+	landscapes := map[string]func(int) landscape{"hills": hills, "bottleneck": bottleneck, "ridge": ridge, "memory-edge": memoryEdge, "mostly-idle": mostlyIdle, "choices": choices}
 	names := []string{"small-chat", "small-long", "medium-rag", "large-reasoning"}
 	for _, name := range names {
 		l := modelledEngine(t, name)
 		landscapes[name] = func(int) landscape { return l }
 	}
 	var all []float64
-	for _, name := range append(names, "hills", "bottleneck") {
+	for _, name := range append(names, "hills", "bottleneck", "ridge", "memory-edge", "mostly-idle", "choices") {
 		var firsts, chosen []float64
 		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 			l, noise := landscapes[name](seed), noiseOf(seed)
 			l.Seed = uint64(seed)
 			leaders := l.Fit(l.search(noise)).Leaders()
 			// The heats: three rounds of the three leaders.
-			winner, most := 0.0, 0.0
+			winner, most, shareOf := 0.0, 0.0, l.shares()
 			for i, p := range leaders[:min(len(leaders), 3)] {
-				share := l.share(p)
+				share := shareOf(p)
 				if seen := share * (noise(0) + noise(0) + noise(0)); seen > most {
 					winner, most = share, seen
 				}

@@ -20,12 +20,14 @@ const (
 
 var (
 	ofMetric = beliefs{
-		amplitude: belief{0.25, 1}, misfit: belief{0.01, 0.7}, noise: belief{0.03, 0.7}, drift: belief{0.015, 1.2},
-		weight: belief{0.4, 1.5}, reach: belief{0.7, 0.5},
+		amplitude: belief{0.35, 1}, misfit: belief{0.01, 0.7}, noise: belief{0.03, 0.7}, drift: belief{0.015, 1.2},
+		weight: belief{0.18, 1.8}, reach: belief{0.8, 0.5},
 	}
 	ofFailure = beliefs{
 		amplitude: belief{1, 0}, misfit: belief{0.04, 0}, noise: belief{1, 0}, drift: belief{1, 0},
 		weight: belief{0.3, 2}, reach: belief{0.8, 0.5},
+		// What runs out of memory does so all the more further on.
+		slope: belief{0.8, 0},
 	}
 )
 
@@ -131,7 +133,7 @@ func (m *Model) merits() (seen []observation) {
 		values = append(values, o.value)
 	}
 	// A search gathers where it is good, so what it has not seen is worse than the mean of what it has.
-	const pessimism = 0.7
+	const pessimism = 1
 	m.centre = stat.Mean(values, nil) - pessimism*stat.PopStdDev(values, nil)
 	for i := range seen {
 		seen[i].value -= m.centre

@@ -113,7 +113,7 @@ func (s *Space) neighbours(of Point, random *rand.Rand) iter.Seq[Point] {
 
 // isExploring reports whether too few trials have been measured for the model of the metric to lead.
 func (m *Model) isExploring() bool {
-	const enough = 5
+	const enough = 6
 	return m.metric == nil || len(m.metric[0].seen) < min(enough, m.space.Starts/3)
 }
 
@@ -122,12 +122,17 @@ func (m *Model) worth(leaders []Point) func(Point) float64 {
 	if m.isExploring() || len(leaders) == 0 {
 		return func(p Point) float64 { return m.chance(p) * m.novelty(p) }
 	}
-	toBeat := m.metric.mean(leaders[0])
+	// The leader's own value is unsure too, and a setting that differs from it only on idle axes cannot beat it.
+	var gains []func(Point) (mean, deviation float64)
+	for _, member := range m.metric {
+		gains = append(gains, member.over(leaders[0]))
+	}
 	return func(p Point) float64 {
-		improvement := m.metric.average(p, func(mean, deviation float64) float64 {
-			z := (mean - toBeat) / deviation
-			return deviation * (z*distuv.UnitNormal.CDF(z) + distuv.UnitNormal.Prob(z))
-		})
+		improvement := 0.0
+		for _, gain := range gains {
+			mean, deviation := gain(p)
+			improvement += mean*distuv.UnitNormal.CDF(mean/deviation) + deviation*distuv.UnitNormal.Prob(mean/deviation)
+		}
 		// Twice over, since a failure also teaches nothing of the metric.
 		chance := m.chance(p)
 		return improvement * chance * chance

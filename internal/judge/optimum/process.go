@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/lapack/lapack64"
 )
 
 // observation is a figure at a point. Noise and drift move it in proportion to its level.
@@ -26,6 +26,8 @@ type beliefs struct {
 	amplitude, misfit, noise, drift belief
 	// weight is the odds that changing an axis changes the value, and reach how far along it values stay alike.
 	weight, reach belief
+	// slope is how far values go on rising or falling along the axes, beyond what has been seen.
+	slope belief
 }
 
 // The parameters of a process, which a weight and a reach for each axis follow.
@@ -34,6 +36,7 @@ const (
 	misfit
 	noise
 	drift
+	slope
 	perAxis
 )
 
@@ -42,46 +45,105 @@ type process struct {
 	axes       []Axis
 	seen       []observation
 	parameters []float64
-	factor     mat.Cholesky
-	weights    mat.VecDense
+	// ties has, by axis and value, that value's to the observations, once they have been needed.
+	ties []map[int][]tie
+	// factor is the Cholesky factor of the observations' covariances, and weights are their values over it.
+	factor  blas64.Triangular
+	weights []float64
 	// likelihood is the logarithm of that of the observations.
 	likelihood float64
 }
 
-// covariance is a product over the axes, of which each keeps a share of the likeness however far it is moved.
-// That makes it a sum of each axis's own effect and of ever weaker interactions.
-func (p *process) covariance(a, b Point) float64 {
-	product := 1.0
-	for i, axis := range p.axes {
-		if a[i] != b[i] {
-			odds := p.parameters[perAxis+2*i]
-			steps := axis.gap(a[i], b[i]) / p.parameters[perAxis+2*i+1]
-			product *= (1 + odds/(1+steps*steps)) / (1 + odds)
-		}
+// tie is what two values of one axis give to a covariance: a factor, and a term of the slope.
+type tie struct{ likeness, trend float64 }
+
+// tie keeps a share of the likeness however far an axis is moved.
+// That makes the product over the axes a sum of each one's own effect and of ever weaker interactions.
+func (p *process) tie(axis, one, other int) tie {
+	odds, t := p.parameters[perAxis+2*axis], tie{likeness: 1}
+	if steps := p.axes[axis].gap(one, other) / p.parameters[perAxis+2*axis+1]; steps > 0 {
+		t.likeness = (1 + odds*math.Exp(-steps*steps)) / (1 + odds)
 	}
-	const commonOffset = 0.2
-	return p.parameters[amplitude] * p.parameters[amplitude] * (product + commonOffset)
+	t.trend = odds / (1 + odds) * p.axes[axis].agreement(one, other)
+	return t
 }
 
-func newProcess(axes []Axis, seen []observation, parameters []float64) *process {
-	p := &process{axes: axes, seen: seen, parameters: parameters, likelihood: math.Inf(-1)}
-	square := func(parameter int) float64 { return parameters[parameter] * parameters[parameter] }
-	covariances, values := mat.NewSymDense(len(seen), nil), mat.NewVecDense(len(seen), nil)
-	for i, a := range seen {
-		values.SetVec(i, a.value)
-		for j, b := range seen[:i+1] {
-			// Drift is a random walk.
-			covariance := p.covariance(a.point, b.point) + square(drift)*a.level*b.level*min(a.time, b.time)
-			if i == j {
-				covariance += square(misfit) + square(noise)*a.level*a.level
+func (p *process) square(parameter int) float64 {
+	return p.parameters[parameter] * p.parameters[parameter]
+}
+
+// commonOffset is the share of the variance that moves all values alike.
+const commonOffset = 0.2
+
+func (p *process) covariance(a, b Point) float64 {
+	likeness, trend := 1.0, 0.0
+	for axis := range p.axes {
+		t := p.tie(axis, a[axis], b[axis])
+		likeness, trend = likeness*t.likeness, trend+t.trend
+	}
+	return p.square(amplitude)*(likeness+commonOffset) + p.square(slope)*trend
+}
+
+// covariancesWith is covariance with each observation, where a search spends most of its time.
+func (p *process) covariancesWith(at Point) []float64 {
+	all := slices.Repeat([]tie{{likeness: 1}}, len(p.seen))
+	for axis, value := range at {
+		ties := p.ties[axis][value]
+		if ties == nil {
+			ties = make([]tie, len(p.seen))
+			for i, o := range p.seen {
+				ties[i] = p.tie(axis, value, o.point[axis])
 			}
-			covariances.SetSym(j, i, covariance)
+			p.ties[axis][value] = ties
+		}
+		for i, t := range ties {
+			all[i] = tie{all[i].likeness * t.likeness, all[i].trend + t.trend}
 		}
 	}
-	if p.factor.Factorize(covariances) && p.factor.SolveVecTo(&p.weights, values) == nil {
-		p.likelihood = -(mat.Dot(values, &p.weights) + p.factor.LogDet()) / 2
+	covariances, ofLikeness, ofTrend := make([]float64, len(all)), p.square(amplitude), p.square(slope)
+	for i, t := range all {
+		covariances[i] = ofLikeness*(t.likeness+commonOffset) + ofTrend*t.trend
+	}
+	return covariances
+}
+
+// with returns the process with one parameter changed.
+func (p *process) with(parameter int, value float64) *process {
+	next := &process{axes: p.axes, seen: p.seen, parameters: slices.Clone(p.parameters), ties: slices.Clone(p.ties)}
+	if next.parameters[parameter] = value; parameter >= perAxis {
+		next.ties[(parameter-perAxis)/2] = map[int][]tie{}
+	}
+	return next.learn()
+}
+
+// learn takes the observations in.
+func (p *process) learn() *process {
+	n := len(p.seen)
+	covariances := make([]float64, 0, n*n)
+	for i, a := range p.seen {
+		row := p.covariancesWith(a.point)
+		for j, b := range p.seen[:i+1] { // drift is a random walk
+			row[j] += p.square(drift) * a.level * b.level * min(a.time, b.time)
+		}
+		row[i] += p.square(misfit) + p.square(noise)*a.level*a.level
+		covariances, p.weights = append(covariances, row...), append(p.weights, a.value)
+	}
+	var ok bool
+	if p.factor, ok = lapack64.Potrf(blas64.Symmetric{Uplo: blas.Lower, N: n, Stride: n, Data: covariances}); !ok {
+		p.likelihood = math.Inf(-1)
+		return p
+	}
+	p.divide(p.weights)
+	p.likelihood = -floats.Dot(p.weights, p.weights) / 2
+	for i := range n {
+		p.likelihood -= math.Log(p.factor.Data[i*n+i])
 	}
 	return p
+}
+
+// divide divides figures of the observations by the factor, in place.
+func (p *process) divide(figures []float64) {
+	blas64.Trsv(blas.NoTrans, p.factor, blas64.Vector{N: len(figures), Data: figures, Inc: 1})
 }
 
 // predict returns the mean and the standard deviation at a point, without noise or drift.
@@ -89,19 +151,20 @@ func (p *process) predict(at Point) (mean, deviation float64) {
 	return p.explain(p.covariancesWith(at), p.covariance(at, at))
 }
 
-func (p *process) covariancesWith(at Point) []float64 {
-	covariances := make([]float64, len(p.seen))
-	for i, o := range p.seen {
-		covariances[i] = p.covariance(at, o.point)
+// over returns what predicts how far a point is above that one.
+func (p *process) over(base Point) func(Point) (mean, deviation float64) {
+	withBase, ofBase := p.covariancesWith(base), p.covariance(base, base)
+	return func(at Point) (mean, deviation float64) {
+		covariances := p.covariancesWith(at)
+		floats.Sub(covariances, withBase)
+		return p.explain(covariances, p.covariance(at, at)+ofBase-2*p.covariance(at, base))
 	}
-	return covariances
 }
 
 // explain gives what the observations tell of a figure with that variance and those covariances, which it uses up.
 func (p *process) explain(covariances []float64, variance float64) (mean, deviation float64) {
-	mean = floats.Dot(covariances, p.weights.RawVector().Data)
-	blas64.Trsv(blas.Trans, p.factor.RawU().(*mat.TriDense).RawTriangular(), blas64.Vector{N: len(covariances), Data: covariances, Inc: 1})
-	return mean, math.Sqrt(max(variance-floats.Dot(covariances, covariances), 1e-12))
+	p.divide(covariances)
+	return floats.Dot(covariances, p.weights), math.Sqrt(max(variance-floats.Dot(covariances, covariances), 1e-12))
 }
 
 // ensemble has processes whose parameters are drawn from their posterior. So few trials would fit any one choice too well.
@@ -109,15 +172,15 @@ type ensemble []*process
 
 // fit draws them by Metropolis steps, a parameter at a time.
 func fit(axes []Axis, seen []observation, b beliefs, members int, random *rand.Rand) (all ensemble) {
-	priors := []belief{b.amplitude, b.misfit, b.noise, b.drift}
+	priors := []belief{b.amplitude, b.misfit, b.noise, b.drift, b.slope}
+	current := &process{axes: axes, seen: seen}
 	for range axes {
-		priors = append(priors, b.weight, b.reach)
+		priors, current.ties = append(priors, b.weight, b.reach), append(current.ties, map[int][]tie{})
 	}
-	var parameters []float64
 	for _, prior := range priors {
-		parameters = append(parameters, prior.typical)
+		current.parameters = append(current.parameters, prior.typical)
 	}
-	current := newProcess(axes, seen, parameters)
+	current.learn()
 	const settling = 4
 	for sweep := range settling + members {
 		for i, prior := range priors {
@@ -126,9 +189,8 @@ func fit(axes []Axis, seen []observation, b beliefs, members int, random *rand.R
 			}
 			// A step of this form keeps to the prior, so that only the likelihood decides on it.
 			const kept = 0.6
-			proposed := slices.Clone(current.parameters)
-			proposed[i] = prior.typical * math.Exp(kept*math.Log(proposed[i]/prior.typical)+math.Sqrt(1-kept*kept)*prior.spread*random.NormFloat64())
-			if next := newProcess(axes, seen, proposed); math.Log(random.Float64()) < next.likelihood-current.likelihood {
+			proposed := prior.typical * math.Exp(kept*math.Log(current.parameters[i]/prior.typical)+math.Sqrt(1-kept*kept)*prior.spread*random.NormFloat64())
+			if next := current.with(i, proposed); math.Log(random.Float64()) < next.likelihood-current.likelihood {
 				current = next
 			}
 		}

@@ -157,6 +157,18 @@ func (a Axis) gap(one, other int) float64 {
 	return math.Abs(a[one] - a[other])
 }
 
+// agreement is 1 for two values at the same end of an axis, and -1 for opposite ends. One without order agrees only with itself.
+func (a Axis) agreement(one, other int) float64 {
+	switch {
+	case one < 0 || other < 0:
+	case !math.IsNaN(a[one] + a[other]):
+		return (2*a[one] - 1) * (2*a[other] - 1)
+	case one == other:
+		return 1
+	}
+	return 0
+}
+
 // Nearest returns the point that is most like the baseline. Any change of a value without order outweighs all others, as it may change the output.
 func (s *Space) Nearest(points []Point) Point {
 	distance := func(p Point) (sum float64) {
