@@ -15,8 +15,10 @@ import (
 	"golang.org/x/term"
 
 	"loadcell/internal/judge/compare"
+	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/measure/runner"
 	"loadcell/internal/measure/target/launch"
+	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/plan"
 	"loadcell/internal/record"
 	"loadcell/internal/record/labels"
@@ -117,6 +119,8 @@ func runPlan(cmd *cobra.Command, experiment record.Plan, flags *runFlags) error 
 	signal.Stop(closedPipes)
 	if dir != nil {
 		err = judge(cmd, dir, judging{json: flags.json, runError: err})
+	} else if _, failed := errors.AsType[*unmeasured.Error](err); failed && flags.out != "" {
+		history.MarkFailure(flags.out)
 	}
 	if ctx.Err() != nil {
 		return exitError(exitInterrupted)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,7 @@ import (
 )
 
 func newTrendCommand() *cobra.Command {
-	options := trend.Options{SameWithin: compare.DefaultSameWithin, Loads: plan.Loads, CheckSameLoad: plan.CheckSameLoad}
+	options := trend.Options{SameWithin: compare.DefaultSameWithin, Now: time.Now(), Loads: plan.Loads, CheckSameLoad: plan.CheckSameLoad}
 	var out, format string
 	var asJSON bool
 	cmd := &cobra.Command{

@@ -29,7 +29,7 @@ func writeNights(t testing.TB, n int, change func(number int, n *night)) string 
 		one := night{tpot: 10 + 0.1*float64(i*7%3-1), engine: "1.0"}
 		change(i, &one)
 		dir, err := record.Create(filepath.Join(folder, fmt.Sprint("night-", i)), record.Run{
-			Format: record.Format, Created: time.Unix(int64(i)*86400, 0).Format(time.RFC3339), Labels: map[string]string{"night": fmt.Sprint(i), "note": "<b>|\x1b[2J"},
+			Format: record.Format, Created: time.Now().AddDate(0, 0, i-n).Format(time.RFC3339), Labels: map[string]string{"night": fmt.Sprint(i), "note": "<b>|\x1b[2J"},
 			Experiment: record.Plan{Variants: []record.Variant{{Name: "v"}}, Workloads: []record.Workload{{Name: "w", Concurrency: 4}}},
 		})
 		if err == nil {
@@ -83,6 +83,15 @@ func TestTrendExitsWithItsGate(t *testing.T) {
 		loadcell(t, "trend", folder, "--gate").wantStatus(status)
 		loadcell(t, "trend", "--gate", `ratio("tpot_ms.p50") <= 1.05`, folder).wantStatus(status)
 	}
+}
+
+func TestTrendDoesNotPassAfterANightThatCouldNotBegin(t *testing.T) {
+	t.Parallel()
+	folder := writeNights(t, 11, func(int, *night) {})
+	tonight := filepath.Join(folder, "night-12")
+	loadcell(t, "bench", "localhost:1", "--out", tonight).wantStatus(exitUnmeasured)
+	loadcell(t, "trend", folder, "--gate").wantStatus(exitInconclusive).wantStdout("is empty")
+	loadcell(t, "bench", startSim(t), "--requests", "2", "--output-tokens", "2", "--out", tonight).wantStatus(exitOK)
 }
 
 func TestTrendReadsRunsOfEarlierReleases(t *testing.T) {

@@ -19,6 +19,8 @@ const (
 	noisyHistory  verdict.Code = "noisy_history"
 	ownGate       verdict.Code = "own_gate"
 	unreadableRun verdict.Code = "unreadable_run"
+	staleRun      verdict.Code = "stale_run"
+	futureRun     verdict.Code = "future_run"
 )
 
 func raise(code verdict.Code, effect verdict.Effect, format string, args ...any) verdict.Doubt {

@@ -109,8 +109,8 @@ func (m *Metric) limit(o Options) levels.Limit {
 }
 
 // judge gives the metrics of the current series their Standing, and holds them to the gates.
-func (t *Trend) judge(runs []*history.Run, o Options) error {
-	current, missing := t.current(runs, len(o.Gates) > 0)
+func (t *Trend) judge(h *history.History, o Options) error {
+	current, missing := t.current(h.Runs, len(o.Gates) > 0)
 	judgedN := 0
 	for _, s := range current {
 		judgedN += len(s.Metrics)
@@ -141,6 +141,7 @@ func (t *Trend) judge(runs []*history.Run, o Options) error {
 					Then("run it, or name only the runs that are to be judged"),
 			})
 		}
+		t.judgeDate(h, o.Now)
 	}
 	t.Verdict = verdict.Conclude(t.Gates, nil).Verdict
 	return nil

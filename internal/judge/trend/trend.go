@@ -25,6 +25,8 @@ type Options struct {
 	SameWithin quantity.Share
 	// Gates are conditions on the newest run, or NoWorse.
 	Gates []string
+	// Now is what the runs' dates are held against.
+	Now time.Time
 	// Loads and CheckSameLoad are those of package plan.
 	Loads         func(*record.Plan) map[string]record.Load
 	CheckSameLoad func(runs [2]*record.Dir, workload string) ([]string, error)
@@ -60,6 +62,9 @@ func Read(paths []string, o Options) (*Trend, error) {
 	if err != nil {
 		return nil, err
 	}
+	if h.FindAhead(o.Now); len(o.Gates) > 0 {
+		h.SkipAhead()
+	}
 	if o.Since != "" {
 		if err := h.Since(o.Since); err != nil {
 			return nil, fmt.Errorf("--since %s: %w", o.Since, err)
@@ -75,6 +80,9 @@ func Read(paths []string, o Options) (*Trend, error) {
 		Gates: []verdict.Gate{}, Changes: []*Change{}, Series: seriesOf(h.Runs, o), Skipped: append([]history.Skipped{}, h.Skipped...), Warnings: []string{},
 		RunsN: len(h.Runs), Newest: nameOf(newest), SameWithin: float64(o.SameWithin),
 		Simulated: slices.ContainsFunc(h.Runs, func(r *history.Run) bool { return r.Simulated }),
+	}
+	for _, r := range h.Ahead {
+		t.warn("%s is dated in the future, so its place among the runs is unknown", r.Path)
 	}
 	for _, name := range o.Metrics {
 		if !slices.ContainsFunc(t.Series, func(s *Series) bool { return s.has(name) }) {
@@ -93,7 +101,7 @@ func Read(paths []string, o Options) (*Trend, error) {
 	slices.SortStableFunc(t.Changes, func(a, b *Change) int {
 		return cmp.Or(a.Created.Compare(b.Created), a.Series-b.Series, a.Place-b.Place)
 	})
-	return t, t.judge(h.Runs, o)
+	return t, t.judge(h, o)
 }
 
 func (t *Trend) warn(format string, args ...any) {

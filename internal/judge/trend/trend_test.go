@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"loadcell/internal/judge/trend/history"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/kit/quantity"
 	"loadcell/internal/kit/textfile"
@@ -80,6 +81,11 @@ func slower(n *night) { n.tpot *= 1.2 }
 func read(t *testing.T, o Options, paths ...string) *Trend {
 	t.Helper()
 	o.SameWithin, o.Loads, o.CheckSameLoad = 0.03, plan.Loads, plan.CheckSameLoad
+	if o.Now.IsZero() { // just after the newest
+		h, err := history.Read(paths, nil)
+		must(t, err)
+		o.Now = h.Runs[len(h.Runs)-1].Created
+	}
 	got, err := Read(paths, o)
 	must(t, err)
 	return got

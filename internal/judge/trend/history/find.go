@@ -20,6 +20,10 @@ import (
 type History struct {
 	Runs    []*Run
 	Skipped []Skipped
+	// Named is the run that the paths single out, if they do.
+	Named *Run
+	// Ahead are those that are dated in the future.
+	Ahead []*Run
 }
 
 // Skipped is a folder that gave no run.
@@ -53,6 +57,7 @@ func Read(paths, named []string) (*History, error) {
 	}
 	slices.SortFunc(f.Runs, byTime)
 	f.placeBroken()
+	f.findNamed(paths)
 	return &f.History, nil
 }
 
@@ -158,11 +163,7 @@ func byTime(a, b *Run) int {
 	if order := a.Created.Compare(b.Created); order != 0 {
 		return order
 	}
-	imported := func(r *Run) time.Time {
-		at, _ := time.Parse(time.RFC3339, r.Run.Created)
-		return at
-	}
-	return cmp.Or(imported(a).Compare(imported(b)), cmp.Compare(a.startedUnixS(), b.startedUnixS()), byName(a.Path, b.Path))
+	return cmp.Or(a.written().Compare(b.written()), cmp.Compare(a.startedUnixS(), b.startedUnixS()), byName(a.Path, b.Path))
 }
 
 func (r *Run) startedUnixS() float64 {
