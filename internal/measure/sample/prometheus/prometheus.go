@@ -101,6 +101,8 @@ func (m *Endpoint) scrapeAt(ctx context.Context, address string, isAGuess bool) 
 	const engines = "vLLM, SGLang, llama.cpp, TGI, TEI, TensorRT-LLM or NIM"
 	switch {
 	case err != nil || found.isEngines():
+	case found.isBinary && len(found.kinds()) == 0:
+		err = uselessReply{errors.New("its reply is not text: it may be protobuf, or compressed by other means than gzip; have it served plain")}
 	case !m.takesExporters:
 		err = uselessReply{errors.New("it has no metric known from " + engines)}
 	case len(found.kinds()) == 0:

@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -110,6 +111,34 @@ func BenchmarkMetricsRead(b *testing.B) {
 	for b.Loop() {
 		if _, err := source.Read(b.Context(), &sampletest.Notes{}); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestAPageMayBePackedOrMarked(t *testing.T) {
+	const plain, mark = "tgi_queue_size 7\ntgi_batch_current_size 3\n", "\xef\xbb\xbf"
+	packed := func(text string) string {
+		var out strings.Builder
+		w := gzip.NewWriter(&out)
+		_, _ = io.WriteString(w, text)
+		_ = w.Close()
+		return out.String()
+	}
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
+	for _, reply := range []string{mark + plain, utf16, packed(plain), packed(mark + plain)} {
+		source, _ := serveMetrics(reply)
+		expectMetrics(t, source, nil, `"requests_waiting":7,"requests_running":3`)
+	}
+	for reply, want := range map[string]string{
+		"\x28\xb5\x2f\xfd\x00\x01":                    "compressed by other means",
+		packed(plain)[:len(packed(plain))-10]:         "unexpected EOF",
+		packed(strings.Repeat(" ", maxScrapeBytes+1)): "over 16 MB",
+	} {
+		endpoint := NewEndpoint([]string{"http://server"}, func(context.Context, string) (io.ReadCloser, error) {
+			return io.NopCloser(strings.NewReader(reply)), nil
+		})
+		if _, err := endpoint.scrape(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -12,10 +13,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
+	"loadcell/internal/kit/textfile"
 	"loadcell/internal/measure/sample/exporter"
 	"loadcell/internal/record"
 )
@@ -53,6 +56,8 @@ type metricSeries map[string]record.Number
 type page struct {
 	engine   scrape
 	exported exporter.Page
+	// isBinary says that its first line is no text.
+	isBinary bool
 }
 
 func (p page) isEngines() bool { return p.engine.first(engineMetrics) != nil }
@@ -72,11 +77,35 @@ func (p page) kinds() (sources []string) {
 
 func parsePage(body io.Reader) (page, error) {
 	found := page{exported: exporter.Page{}}
-	lines, err := found.sift(body)
+	text, err := textOf(body)
+	if err != nil {
+		return found, err
+	}
+	lines, err := found.sift(text)
 	if err == nil && lines.Len() > 0 {
 		found.engine, err = parseScrape(lines)
 	}
 	return found, err
+}
+
+// textOf undoes gzip, which some proxies apply unasked, and a byte-order mark.
+func textOf(body io.Reader) (io.Reader, error) {
+	start := bufio.NewReaderSize(body, 16)
+	head, err := start.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if !bytes.HasPrefix(head, []byte("\x1f\x8b")) {
+		if len(head) > 0 && head[0] >= utf8.RuneSelf { // others are spared the copy
+			return textfile.Decode(start), nil
+		}
+		return start, nil
+	}
+	unpacked, err := gzip.NewReader(start)
+	if err != nil {
+		return nil, err
+	}
+	return textfile.Decode(unpacked), nil
 }
 
 func parseScrape(lines io.Reader) (scrape, error) {
@@ -148,8 +177,11 @@ func (p *page) sift(body io.Reader) (*bytes.Buffer, error) {
 	// A metric's lines come together, so a name is looked up once for them all.
 	var name string
 	var isEngines, isExporters bool
-	for lines.Scan() {
+	for isFirst := true; lines.Scan(); isFirst = false {
 		line := bytes.TrimSpace(lines.Bytes())
+		if isFirst {
+			p.isBinary = !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0
+		}
 		if len(line) == 0 || line[0] == '#' {
 			continue
 		}
