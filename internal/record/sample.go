@@ -20,12 +20,17 @@ type Sample struct {
 	Label  string `json:"source_label,omitempty"`
 	// Process is the name of the process that is sampled, in the first of its samples.
 	Process string `json:"process,omitempty"`
+	// Machine is where a scraped target runs: the host of its URL, or NodePrefix and its pod's node.
+	Machine string `json:"machine,omitempty"`
 	// Baseline marks a reading taken before any load.
 	Baseline bool `json:"baseline,omitempty"`
 	// Readings follow these in the line, each under its series' key. One that is missing is left out.
 	Readings Readings `json:"-"`
 	GPUs     []GPU    `json:"-"`
 }
+
+// NodePrefix tells a node of Kubernetes from a host.
+const NodePrefix = "node/"
 
 // Readings are the values of series at one moment.
 type Readings map[*Series]Number
@@ -85,6 +90,8 @@ func (s *Sample) decodeMember(key string, value []byte) (err error) {
 		return json.Unmarshal(value, &s.Label)
 	case "process":
 		return json.Unmarshal(value, &s.Process)
+	case "machine":
+		return json.Unmarshal(value, &s.Machine)
 	case "baseline":
 		return json.Unmarshal(value, &s.Baseline)
 	case "gpus":

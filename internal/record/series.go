@@ -118,6 +118,8 @@ var (
 	TargetWent = declare(Series{Key: "target_went", Combine: Worst, States: flagStates})
 	// CountedElsewhere says that another target has the same engine, GPUs or machine.
 	CountedElsewhere = declare(Series{Key: "counted_elsewhere", Combine: Worst, States: flagStates})
+	// GPUsRead counts the GPUs that an exporter's readings are of.
+	GPUsRead = declare(Series{Key: "gpus_read", Combine: Sum})
 	// UnchangedS is for how long an exporter has served the same reading.
 	UnchangedS = declare(Series{Key: "unchanged_s", Unit: "s", Combine: Highest})
 )

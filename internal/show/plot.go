@@ -18,6 +18,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"loadcell/internal/judge/sampled"
+	"loadcell/internal/judge/score"
 	"loadcell/internal/kit/escape"
 	"loadcell/internal/record"
 	"loadcell/internal/show/chart"
@@ -48,6 +49,9 @@ func Plots(dir *record.Dir, names []string, format string, say func(string)) err
 		timeline, err := sampled.LoadTimeline(trial)
 		if err != nil {
 			return err
+		}
+		if scored, err := score.Of(trial, &dir.Run.Experiment); err == nil { // else its samples can still be drawn
+			timeline.KeepOnlyWhole(scored.Serving)
 		}
 		for _, name := range names {
 			c := chart.OfReading(name, timeline, mostPlotPoints)

@@ -20,6 +20,7 @@ type standing struct {
 	downs        Column
 	// refreshS is the longest that its exporter took to refresh, or 0 if every scrape was fresh.
 	refreshS float64
+	gpusN    record.Number
 	// isRepeat says that another source reads the same, and isMistaken that its target proved to be of another kind.
 	isRepeat, isMistaken bool
 }
@@ -36,6 +37,9 @@ func (s *source) takeStanding() {
 	if went := take(record.TargetWent); went != nil {
 		s.wentS = record.Some(went[len(went)-1].TimeS)
 		s.times = s.times[:max(len(s.times)-1, 1)]
+	}
+	if read := take(record.GPUsRead); read != nil {
+		s.gpusN = record.Some(read[0].Value)
 	}
 	s.isRepeat = take(record.CountedElsewhere) != nil
 	for _, unchanged := range take(record.UnchangedS) {

@@ -33,6 +33,7 @@ type source struct {
 	kind, label string
 	// process is the name of the one that it reads, if it does.
 	process string
+	machine string
 	standing
 	// parts are those that it sums, if their counters are to be read apart.
 	parts    []*source
@@ -76,6 +77,7 @@ func (s *source) add(sample *record.Sample) {
 	s.times = append(s.times, sample.TimeS)
 	s.baseline.Add(sample)
 	s.process = cmp.Or(s.process, sample.Process)
+	s.machine = cmp.Or(sample.Machine, s.machine)
 	for series, reading := range sample.Readings {
 		if reading.Known {
 			s.columns[series] = append(s.columns[series], Point{sample.TimeS, reading.Value})

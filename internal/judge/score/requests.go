@@ -39,6 +39,8 @@ type load struct {
 	// dueN and worstLagMS cover what was due in the window, whenever it was sent.
 	dueN       int
 	worstLagMS float64
+	// servedTokens are those of the prompts that succeeded, in the warm-up too.
+	servedTokens int
 }
 
 func scoreRequests(t *Trial, source Source) error {
@@ -69,6 +71,7 @@ func scoreRequests(t *Trial, source Source) error {
 	t.takeImported(l)
 	t.SessionsN, t.OutgrownN = l.replays.Count()
 	t.judgeLoad(l)
+	t.Serving.PromptTokens = float64(l.servedTokens)
 	t.addResources(source.Timeline)
 	l.drafts.Complete(&t.Resources.Decoding)
 	t.Evidence.TokensPerChunk = t.Resources.TokensPerChunk.Value
@@ -87,6 +90,9 @@ func scoreRequests(t *Trial, source Source) error {
 func (l *load) add(r *record.Request) *Row {
 	row := l.scorer.add(r)
 	l.prompts.Add(r, PromptLength(r))
+	if r.Success {
+		l.servedTokens += r.InputTokens.Value
+	}
 	l.replays.Add(r)
 	l.passages = append(l.passages, passageOf(row, l.judge))
 	if due := r.ScheduledS; due.Known && l.rates.holds(due.Value) && ArrivalOf(r) < l.trial.StoppedS.Or(math.Inf(1)) {

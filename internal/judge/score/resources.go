@@ -11,6 +11,13 @@ import (
 
 // addResources joins a trial's window to its samples, and takes in what the sources had to say.
 func (t *Trial) addResources(timeline *sampled.Timeline) {
+	t.Serving.GPUs = t.Terms.Plan.Variant(t.Variant).GPUCount
+	for _, g := range t.Replicas {
+		countIf(&t.Serving.Replicas, g.IsReplica())
+	}
+	for _, why := range timeline.KeepOnlyWhole(t.Serving) {
+		t.unmeasured(why)
+	}
 	t.Resources = timeline.Join(t.CleanStartS, t.CleanEndS)
 	t.Resources.Targets = timeline.JoinTargets(t.CleanStartS, t.CleanEndS)
 	t.Resources.JoulesPerToken = record.Ratio(t.Resources.EnergyJ, record.Some(t.OutputTokensPerS.Value*t.CleanSeconds))

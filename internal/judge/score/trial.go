@@ -74,6 +74,8 @@ type Trial struct {
 	// RecordedN counts the lines of requests.jsonl, warm-up and all.
 	RecordedN int `json:"recorded_n"`
 
+	// Serving is what its exporters must cover to speak for the fleet.
+	Serving sampled.Serving `json:"-"`
 	// Files is its directory.
 	Files *record.TrialDir `json:"-"`
 	// Metrics are all its figures by name, and Series those of them that can be pooled with other trials'.

@@ -92,6 +92,7 @@ func (r *Report) addTimeline() error {
 		if err != nil {
 			return err
 		}
+		samples.KeepOnlyWhole(t.Serving)
 		v := &TrialView{Title: viewTitle(r.plan, t), Sheet: sheet.Sheet{Format: sheet.Page}, trial: t, samples: samples, points: pointsPerLine / len(telling)}
 		if err := kindOf(t.Record.Kind).addPanels(v); err != nil {
 			return err

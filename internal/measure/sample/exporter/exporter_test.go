@@ -54,7 +54,7 @@ func TestEachGPUCountsOnce(t *testing.T) {
 			"DCGM_FI_DEV_GPU_UTIL{UUID=\"shared\"} 90\nDCGM_FI_DEV_GPU_UTIL{UUID=\"split\"} 30\n"
 	}
 	got, _ := readLast(t, gpus, "", page(1000), page(1250))
-	sampletest.Expect(t, got, `"gpu_util_pct":60,"gpu_mem_used_mb":130,"gpu_power_w":500,"gpu_energy_j":500,"unchanged_s":0`)
+	sampletest.Expect(t, got, `"gpu_util_pct":60,"gpu_mem_used_mb":130,"gpu_power_w":500,"gpu_energy_j":500,"gpus_read":2,"unchanged_s":0`)
 }
 
 func TestAMDsPartitionsShareTheirCardsPower(t *testing.T) {
@@ -71,7 +71,7 @@ func TestAMDsPartitionsShareTheirCardsPower(t *testing.T) {
 				@gpu_used_vram{gpu_id="1",gpu_partition_id="1"} 2`, joules), "@", prefix)
 		}
 		got, _ := readLast(t, gpus, "", page(50), page(640))
-		sampletest.Expect(t, got, `"gpu_util_pct":50,"gpu_mem_used_mb":9,"gpu_power_w":600,"gpu_energy_j":590,"unchanged_s":0`)
+		sampletest.Expect(t, got, `"gpu_util_pct":50,"gpu_mem_used_mb":9,"gpu_power_w":600,"gpu_energy_j":590,"gpus_read":1,"unchanged_s":0`)
 	}
 }
 
@@ -105,7 +105,7 @@ func TestEnergyIsNeverTooLow(t *testing.T) {
 func TestAReadingThatIsServedAgainGivesNoEnergy(t *testing.T) {
 	page := dcgm(`UUID="a"`, 100, 1000, 1)
 	got, _ := readLast(t, gpus, "", page, page, page)
-	sampletest.Expect(t, got, `"gpu_mem_used_mb":1,"gpu_power_w":100,"unchanged_s":2`)
+	sampletest.Expect(t, got, `"gpu_mem_used_mb":1,"gpu_power_w":100,"gpus_read":1,"unchanged_s":2`)
 }
 
 func TestAStuckCounterDoesNotPassForAGPUAtRest(t *testing.T) {
@@ -115,12 +115,12 @@ func TestAStuckCounterDoesNotPassForAGPUAtRest(t *testing.T) {
 		pages = append(pages, page(100*second, 0))
 	}
 	stuck, notes := readLast(t, gpus, "", pages...)
-	sampletest.Expect(t, stuck, `"gpu_mem_used_mb":2,"gpu_power_w":200,"unchanged_s":7`)
+	sampletest.Expect(t, stuck, `"gpu_mem_used_mb":2,"gpu_power_w":200,"gpus_read":2,"unchanged_s":7`)
 	if !strings.Contains(fmt.Sprint(notes.Missing), "GPU b stands still") {
 		t.Errorf("the notes are %v", notes.Missing)
 	}
 	inTurns, _ := readLast(t, gpus, "", page(0, 0), page(200, 0), page(200, 200), page(400, 200), page(400, 400))
-	sampletest.Expect(t, inTurns, `"gpu_mem_used_mb":2,"gpu_power_w":200,"gpu_energy_j":800,"unchanged_s":0`)
+	sampletest.Expect(t, inTurns, `"gpu_mem_used_mb":2,"gpu_power_w":200,"gpu_energy_j":800,"gpus_read":2,"unchanged_s":0`)
 }
 
 func TestADriversCodeForAnErrorIsNoReading(t *testing.T) {
@@ -137,19 +137,19 @@ func TestADriversCodeForAnErrorIsNoReading(t *testing.T) {
 		gpu_edge_temperature{gpu_id="0"} 65535`,
 	} {
 		got, _ := readLast(t, gpus, "", strings.Replace(text, "WATTS", "100", 1), strings.Replace(text, "WATTS", "300", 1))
-		sampletest.Expect(t, got, `"gpu_power_w":300,"gpu_energy_j":200,"unchanged_s":0`)
+		sampletest.Expect(t, got, `"gpu_power_w":300,"gpu_energy_j":200,"gpus_read":1,"unchanged_s":0`)
 	}
 }
 
 func TestMachinesOnAFederatedPageKeepTheirOwnGPUs(t *testing.T) {
 	got, _ := readLast(t, gpus, "", dcgm(`gpu="0",instance="a:9400"`, 100, 1, 10)+dcgm(`gpu="0",instance="b:9400"`, 200, 1, 20))
-	sampletest.Expect(t, got, `"gpu_mem_used_mb":30,"gpu_power_w":300,"gpu_energy_j":0,"unchanged_s":0`)
+	sampletest.Expect(t, got, `"gpu_mem_used_mb":30,"gpu_power_w":300,"gpu_energy_j":0,"gpus_read":2,"unchanged_s":0`)
 }
 
 func TestWhatFollowsAValueIsNoPartOfIt(t *testing.T) {
 	for _, after := range []string{"", " 1700000000000", "\t1700000000000", " 1700000000.5", ` # {trace="}"} 1`, ` 17.5 # {trace="x"} 1 17.5`} {
 		got, _ := readLast(t, gpus, "", `DCGM_FI_DEV_FB_USED{UUID="a",note="\" # {"}  7`+after)
-		sampletest.Expect(t, got, `"gpu_mem_used_mb":7,"unchanged_s":0`)
+		sampletest.Expect(t, got, `"gpu_mem_used_mb":7,"gpus_read":1,"unchanged_s":0`)
 	}
 }
 

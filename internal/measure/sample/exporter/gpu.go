@@ -157,7 +157,7 @@ func (m *gpuMeter) Read(page Page, at time.Time, skip []string, notes sample.Not
 			}
 		}
 	}
-	readings := record.Readings{record.UnchangedS: seconds(unchanged)}
+	readings := record.Readings{record.UnchangedS: seconds(unchanged), record.GPUsRead: record.Some(float64(len(parts[record.GPUEnergyJ])))}
 	for series, values := range parts {
 		readings[series] = series.Combine.Of(values...)
 	}

@@ -59,6 +59,7 @@ func (s Selection) String() string { return "kubernetes:" + s.selector }
 type Pod struct {
 	// Name has the namespace before it, in a selection of all namespaces.
 	Name string
+	Node string
 	// Addresses are where its metrics may be, the likeliest first. It has none before it has an IP.
 	Addresses []string
 	IsReady   bool
@@ -125,7 +126,7 @@ func (s Selection) read(text []byte) (found []Pod, err error) {
 		if phase := m.Status.Phase; phase == "Succeeded" || phase == "Failed" || m.Spec.NodeName+m.Status.PodIP == "" {
 			continue
 		}
-		pod := Pod{Name: m.Metadata.Name, IsReady: m.Status.Phase != "Pending" && !slices.Contains(m.Status.Conditions, condition{"Ready", "False"})}
+		pod := Pod{Name: m.Metadata.Name, Node: m.Spec.NodeName, IsReady: m.Status.Phase != "Pending" && !slices.Contains(m.Status.Conditions, condition{"Ready", "False"})}
 		if s.namespace == "*" {
 			pod.Name = m.Metadata.Namespace + "/" + pod.Name
 		}

@@ -16,9 +16,9 @@ const listed = `{"items": [
 
 func TestWhereAPodsMetricsAre(t *testing.T) {
 	for typed, want := range map[string]string{
-		"kubernetes:app.kubernetes.io/name in (a, b),tier!=x": "[{plain [http://[fd00::1]:9/metrics] true} {ports [http://192.0.2.2:3/metrics http://192.0.2.2:1/metrics] false} " +
-			"{noted [http://192.0.2.3:4/m] true} {pulling [] false}]",
-		"kubernetes:a?port=http&path=/x&namespace=*": "[{n/plain [] true} {n/ports [http://192.0.2.2:1/x] false} {n/noted [] true} {n/pulling [] false}]",
+		"kubernetes:app.kubernetes.io/name in (a, b),tier!=x": "[{plain  [http://[fd00::1]:9/metrics] true} {ports  [http://192.0.2.2:3/metrics http://192.0.2.2:1/metrics] false} " +
+			"{noted  [http://192.0.2.3:4/m] true} {pulling a [] false}]",
+		"kubernetes:a?port=http&path=/x&namespace=*": "[{n/plain  [] true} {n/ports  [http://192.0.2.2:1/x] false} {n/noted  [] true} {n/pulling a [] false}]",
 	} {
 		selection, err := Parse(typed)
 		if err != nil {

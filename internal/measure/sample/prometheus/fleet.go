@@ -52,6 +52,7 @@ type member struct {
 	// The rest is for a pod.
 	group           *podGroup
 	isReady, isGone atomic.Bool
+	node            atomic.Pointer[string]
 }
 
 func (f *Fleet) newMember(name string, addresses ...string) *member {
@@ -74,6 +75,19 @@ func (m *member) place() string {
 		return m.name
 	}
 	return address.Host + strings.TrimSuffix(strings.TrimSuffix(address.Path, "/"), "/metrics")
+}
+
+// machine is a Sample's.
+func (m *member) machine() string {
+	if node := m.node.Load(); node != nil {
+		return record.NodePrefix + *node
+	}
+	for _, typed := range *m.addresses.Load() {
+		if address, err := api.ParseURL(typed); err == nil {
+			return strings.Replace(strings.ToLower(address.Hostname()), "localhost", "127.0.0.1", 1)
+		}
+	}
+	return ""
 }
 
 // AddURL adds a value of --metrics-url. One without a path is asked at /metrics first.
@@ -203,7 +217,7 @@ func (t *trial) newWatch(m *member) *watch {
 	// Steps of the golden ratio spread any number of turns evenly.
 	_, phase := math.Modf(float64(t.watches) * math.Phi)
 	t.watches++
-	return &watch{member: m, trial: t, phase: phase}
+	return &watch{member: m, trial: t, phase: phase, told: map[string]string{}}
 }
 
 // claim returns those of the subjects that another watch has, and that watch.

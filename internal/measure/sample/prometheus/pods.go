@@ -66,6 +66,9 @@ func (g *podGroup) list(ctx context.Context) {
 			listed.addresses = pod.Addresses
 			listed.Endpoint.addresses.Store(&pod.Addresses)
 		}
+		if pod.Node != "" {
+			listed.node.Store(&pod.Node)
+		}
 		listed.isReady.Store(pod.IsReady)
 		now[pod.Name] = listed
 	}

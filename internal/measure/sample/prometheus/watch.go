@@ -26,6 +26,18 @@ type watch struct {
 	isNew, hasAnswered bool
 	// wasDownAs has the kinds under which it was recorded as down before it had ever answered.
 	wasDownAs []string
+	// told has the machine that each kind's samples last named.
+	told map[string]string
+}
+
+// newMachine is empty unless it is news, so that samples stay short.
+func (w *watch) newMachine(source string) string {
+	machine := w.machine()
+	if w.told[source] == machine {
+		return ""
+	}
+	w.told[source] = machine
+	return machine
 }
 
 type answer struct {
@@ -136,7 +148,7 @@ func (w *watch) read(ctx context.Context, out sample.Outlet) error {
 	w.meet(got.page)
 	kinds := got.page.kinds()
 	for _, p := range w.parts {
-		s := record.Sample{Source: p.source, Label: p.label}
+		s := record.Sample{Source: p.source, Label: p.label, Machine: w.newMachine(p.source)}
 		if slices.Contains(kinds, p.source) {
 			s.Readings = p.read(got.page, got.at, out)
 		}
@@ -184,7 +196,7 @@ func (w *watch) fail(why error, out sample.Outlet) error {
 		if w.isNew && source == record.SourceEngine {
 			readings[record.TargetCame] = record.Flag(true)
 		}
-		out.Deliver(record.Sample{Source: source, Readings: readings})
+		out.Deliver(record.Sample{Source: source, Machine: w.newMachine(source), Readings: readings})
 		if !slices.Contains(w.wasDownAs, source) {
 			w.wasDownAs = append(w.wasDownAs, source)
 		}
