@@ -18,6 +18,9 @@ import (
 // spoiledLimit is how many trials in a row without a vote end a search, and shortLimit how many if each was made longer than the last.
 const spoiledLimit, shortLimit = 2, 6
 
+// loneChance is how likely, at most, a server that meets its SLO is to miss it with every lone request of a search that this ends.
+const loneChance = 0.01
+
 // Capacity is what a live search adds to a frontier. Its figures are at the lower end.
 type Capacity struct {
 	GoodputRPS     record.Number `json:"goodput_rps"`
@@ -139,8 +142,10 @@ func LoneMiss(t *score.Trial) string {
 	if bars := t.Evidence.BarsSearch(t.Terms); len(bars) > 0 {
 		return "even for lone requests, " + bars[0].String()
 	}
+	// One that passed shows that the others may have met a slow or cold replica.
 	// A first turn has nothing cached, and so says little of those that follow.
-	if 2*t.PassN >= t.CohortN || (t.Terms.Workload.HasConversations() && 2*t.SuccessN > t.CohortN) {
+	mayBeChance := t.CohortN < 2 || math.Pow(1-float64(t.Terms.PassNeeded()), float64(t.CohortN)) > loneChance
+	if t.PassN > 0 || mayBeChance || (t.Terms.Workload.HasConversations() && 2*t.SuccessN > t.CohortN) {
 		return ""
 	}
 	var misses []string

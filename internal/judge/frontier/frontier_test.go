@@ -8,6 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"loadcell/internal/judge/score"
+	"loadcell/internal/judge/verdict"
+	"loadcell/internal/kit/quantity"
 	"loadcell/internal/record"
 )
 
@@ -66,4 +68,20 @@ func TestTheExactWorstMixIsNeverBelowAScan(t *testing.T) {
 		}
 		scan(nil, steps)
 	})
+}
+
+func TestOnlyLoneRequestsThatAllMissEndASearch(t *testing.T) {
+	for _, c := range []struct {
+		sent, passed int
+		needed       quantity.Share
+		ends         bool
+	}{{5, 0, 0.95, true}, {5, 1, 0.95, false}, {5, 2, 0.4, false}, {5, 0, 0.4, false}, {20, 0, 0.4, true}, {1, 0, 0.999, false}} {
+		trial := &score.Trial{Evidence: &verdict.Trial{Record: &record.Trial{}}}
+		trial.Detail = &score.Detail{}
+		trial.CohortN, trial.SuccessN, trial.PassN = c.sent, c.sent, c.passed
+		trial.Terms = verdict.Terms{Plan: &record.Plan{}, Workload: record.Workload{SLO: record.SLO{Pass: c.needed}}}
+		if why := LoneMiss(trial); (why != "") != c.ends {
+			t.Errorf("%+v: %q", c, why)
+		}
+	}
 }
