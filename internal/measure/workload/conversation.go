@@ -103,7 +103,7 @@ func (g *Generator) withConversation(item Item) Item {
 // message, and chat templates two of the user's in a row.
 const noAnswer = "..."
 
-func encode[T string | map[string]json.RawMessage | toolMessage](value T) json.RawMessage {
+func encode[T string | []json.RawMessage | map[string]json.RawMessage | toolMessage](value T) json.RawMessage {
 	data, _ := json.Marshal(value) // strings, and JSON that was just decoded, always encode
 	return data
 }
@@ -133,10 +133,40 @@ func (g *Generator) follow(item Item, reply Reply) Item {
 			item.AddedWords++
 		}
 	}
+	if last := len(history) - 1; item.Turn == 1 && isReply(history[last]) {
+		added[0], history = joined(history[last], added[0]), history[:last]
+	}
 	item.Prompt = ""
 	item.InputTokens = 0
 	item.Messages = slices.Concat(history, added)
 	return g.withConversation(item)
+}
+
+func isReply(message json.RawMessage) bool {
+	var header struct{ Role string }
+	return json.Unmarshal(message, &header) == nil && header.Role == "assistant"
+}
+
+// joined makes one message of a row's last, which is the assistant's, and the reply to it: chat templates refuse two in a row.
+// Calls in the row's that nothing answered are dropped, since servers refuse those too.
+func joined(begun, reply json.RawMessage) json.RawMessage {
+	var first struct{ Content json.RawMessage }
+	var whole map[string]json.RawMessage
+	var start, rest string
+	var parts []json.RawMessage
+	_ = json.Unmarshal(begun, &first) // both are known to be objects
+	_ = json.Unmarshal(reply, &whole)
+	_ = json.Unmarshal(whole["content"], &rest)
+	if json.Unmarshal(first.Content, &parts) != nil || parts == nil {
+		_ = json.Unmarshal(first.Content, &start) // it may have none
+		whole["content"] = encode(start + rest)
+		return encode(whole)
+	}
+	if rest != "" {
+		parts = append(parts, encode(map[string]json.RawMessage{"type": encode("text"), "text": encode(rest)}))
+	}
+	whole["content"] = encode(parts)
+	return encode(whole)
 }
 
 // exchange returns a reply as the history has it, followed by the results of any tool calls.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"encoding/json"
 	"math"
 	"testing"
 	"time"
@@ -62,5 +63,25 @@ func TestAFailureDoesNotLightenASearch(t *testing.T) {
 	}
 	if sequel = first.Conversation.Next(Reply{Failed: true, TooLong: true}); !sequel.Over {
 		t.Errorf("beyond the context: %+v", sequel)
+	}
+}
+
+func TestAReplyJoinsTheAssistantsMessageThatEndsARow(t *testing.T) {
+	w := record.Workload{Shape: shapeOf(10, 1), Concurrency: 1, Turns: quantity.FixedLength(3)}
+	for ending, want := range map[string]string{
+		`"content":"Well,"`:                          `"Well, yes"`,
+		`"content":[{"type":"text","text":"Well,"}]`: `[{"type":"text","text":"Well,"},{"text":" yes","type":"text"}]`,
+		`"content":null,"tool_calls":[{"id":"a"}]`:   `" yes"`,
+	} {
+		g := New(w, Key{}, record.Calibration{})
+		first, last := take(g, 1)[0], `{"role":"assistant",`+ending+`}`
+		first.Messages = []json.RawMessage{dataset.Message("user", "Is it?"), json.RawMessage(last)}
+		second := after(g.withConversation(first), " yes")
+		if len(second.Messages) != 3 || string(second.Messages[1]) != `{"content":`+want+`,"role":"assistant"}` || string(first.Messages[1]) != last {
+			t.Errorf("after %s: %s", first.Messages, second.Messages)
+		}
+		if third := after(second, "no"); len(third.Messages) != 5 {
+			t.Errorf("the third turn has %s", third.Messages)
+		}
 	}
 }
