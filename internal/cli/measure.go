@@ -105,22 +105,31 @@ func (f *runFlags) options(cmd *cobra.Command, progress io.Writer) runner.Option
 }
 
 func runPlan(cmd *cobra.Command, experiment record.Plan, flags *runFlags) error {
-	ctx, progress, stop := interruptOnHangup(cmd.Context(), &experiment, cmd.ErrOrStderr())
+	return runAndJudge(cmd, &experiment, flags.json, func(ctx context.Context, progress io.Writer) (*record.Dir, error) {
+		options := flags.options(cmd, progress)
+		if err := cmp.Or(flags.fleet.applyTo(cmd, &options), flags.shard.applyTo(cmd, &experiment, &options)); err != nil {
+			return nil, err
+		}
+		dir, err := runner.Run(ctx, experiment, options)
+		if _, failed := errors.AsType[*unmeasured.Error](err); failed && dir == nil && flags.out != "" {
+			history.MarkFailure(flags.out)
+		}
+		return dir, err
+	})
+}
+
+// runAndJudge guards a run against signals, and then judges whatever it recorded.
+func runAndJudge(cmd *cobra.Command, experiment *record.Plan, asJSON bool, run func(ctx context.Context, progress io.Writer) (*record.Dir, error)) error {
+	ctx, progress, stop := interruptOnHangup(cmd.Context(), experiment, cmd.ErrOrStderr())
 	defer stop()
 	cmd.SetContext(ctx)
-	options := flags.options(cmd, progress)
-	if err := cmp.Or(flags.fleet.applyTo(cmd, &options), flags.shard.applyTo(cmd, &experiment, &options)); err != nil {
-		return err
-	}
 	// During the run, a write to a closed pipe is an error, and does not end the program.
 	closedPipes := make(chan os.Signal, 1)
 	signal.Notify(closedPipes, syscall.SIGPIPE)
-	dir, err := runner.Run(ctx, experiment, options)
+	dir, err := run(ctx, progress)
 	signal.Stop(closedPipes)
 	if dir != nil {
-		err = judge(cmd, dir, judging{json: flags.json, runError: err})
-	} else if _, failed := errors.AsType[*unmeasured.Error](err); failed && flags.out != "" {
-		history.MarkFailure(flags.out)
+		err = judge(cmd, dir, judging{json: asJSON, runError: err})
 	}
 	if ctx.Err() != nil {
 		return exitError(exitInterrupted)

@@ -46,11 +46,8 @@ func newReportCommand() *cobra.Command {
 			if err = cmp.Or(err, leastSpeed.CheckBounds()); err != nil {
 				return err
 			}
-			if dir.Run.Experiment.Bisects() {
-				if slices.ContainsFunc([]string{"slo", "gate", "keep-disturbed", "plot"}, cmd.Flags().Changed) {
-					return errors.New("a bisection's steps were chosen by its own rules; to judge or plot one of them, name its run in steps/")
-				}
-				return judgeBisection(cmd, dir, how)
+			if dir.Run.Experiment.Bisects() && slices.ContainsFunc([]string{"slo", "gate", "keep-disturbed", "plot"}, cmd.Flags().Changed) {
+				return errors.New("a bisection's steps were chosen by its own rules; to judge or plot one of them, name its run in steps/")
 			}
 			if how.options.Gates, err = parseGates(&dir.Run.Experiment, gates); err != nil {
 				return err
@@ -118,13 +115,37 @@ type judging struct {
 	namesCharts bool
 }
 
+// judged is a run or a bisection, to be shown.
+type judged struct {
+	*summary.Summary
+	write func(w io.Writer, format string) error
+	// isOpen says that a bisection has named no commit.
+	isOpen bool
+}
+
+func ofRun(dir *record.Dir, s *summary.Summary) judged {
+	return judged{Summary: s, write: func(w io.Writer, format string) error { return formats[format](w, dir, s) }}
+}
+
+func derive(dir *record.Dir, options summary.Options) (judged, error) {
+	if !dir.Run.Experiment.Bisects() {
+		s, err := summary.Of(dir, options)
+		return ofRun(dir, s), err
+	}
+	b, err := show.OpenBisection(dir)
+	if err != nil {
+		return judged{}, err
+	}
+	return judged{b.Summary.Summary, b.Write, !b.Summary.Bisection.FirstBad.Known}, nil
+}
+
 // judge derives a run's summary, saves and shows it, and returns the exit status.
 func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
 	ctx := cmd.Context()
 	if !how.stoppable {
 		ctx = context.WithoutCancel(ctx)
 	}
-	summary, err := interrupt.Read(ctx, func() (*summary.Summary, error) { return summary.Of(dir, how.options) })
+	summary, err := interrupt.Read(ctx, func() (judged, error) { return derive(dir, how.options) })
 	if err != nil {
 		return errors.Join(how.runError, err)
 	}
@@ -133,7 +154,7 @@ func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
 	}
 	saveErr := save(ctx, cmd, dir, summary)
 	if saveErr == nil {
-		saveErr = saveCharts(cmd, dir, summary, how.namesCharts)
+		saveErr = saveCharts(cmd, dir, summary.Summary, how.namesCharts)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -146,13 +167,13 @@ func judge(cmd *cobra.Command, dir *record.Dir, how judging) error {
 	if how.json {
 		how.format = "json"
 	}
-	if err := formats[cmp.Or(how.format, "text")](cmd.OutOrStdout(), dir, summary); err != nil {
+	if err := summary.write(cmd.OutOrStdout(), cmp.Or(how.format, "text")); err != nil {
 		return unmeasured.Storage(err)
 	}
 	for _, reason := range summary.Unmeasured {
 		complain(cmd.ErrOrStderr(), reason)
 	}
-	return exitError(statusOf(cmd.Context(), summary))
+	return statusOf(cmd.Context(), summary.Gates, len(summary.Unmeasured) > 0, summary.isOpen || summary.Verdict.Value == verdict.Inconclusive)
 }
 
 // formats are the ways in which a summary can be shown.
@@ -169,11 +190,11 @@ var derivedFiles = []struct{ name, format, signature string }{
 }
 
 // save writes the derived files, but for one whose name a file of the user's has taken.
-func save(ctx context.Context, cmd *cobra.Command, dir *record.Dir, summary *summary.Summary) error {
+func save(ctx context.Context, cmd *cobra.Command, dir *record.Dir, summary judged) error {
 	for _, file := range derivedFiles {
 		err := record.WriteDerived(filepath.Join(dir.Path, file.name), file.signature, func(w io.Writer) error {
 			// The page reads the records again. Once this is given up, its file is closed and removed.
-			_, err := interrupt.Read(ctx, func() (struct{}, error) { return struct{}{}, formats[file.format](w, dir, summary) })
+			_, err := interrupt.Read(ctx, func() (struct{}, error) { return struct{}{}, summary.write(w, file.format) })
 			return err
 		})
 		if errors.Is(err, record.ErrNotOurs) {
@@ -204,15 +225,16 @@ func saveCharts(cmd *cobra.Command, dir *record.Dir, summary *summary.Summary, i
 	return nil
 }
 
-func statusOf(ctx context.Context, summary *summary.Summary) int {
+// statusOf gives the exit status of anything that has been judged.
+func statusOf(ctx context.Context, gates []verdict.Gate, isUnmeasured, isInconclusive bool) exitError {
 	switch {
 	case ctx.Err() != nil:
 		return exitInterrupted
-	case slices.ContainsFunc(summary.Gates, func(g verdict.Gate) bool { return g.Verdict == verdict.Fail }):
+	case slices.ContainsFunc(gates, func(g verdict.Gate) bool { return g.Verdict == verdict.Fail }):
 		return exitGateFailed
-	case len(summary.Unmeasured) > 0:
+	case isUnmeasured:
 		return exitUnmeasured
-	case summary.Verdict.Value == verdict.Inconclusive:
+	case isInconclusive:
 		return exitInconclusive
 	}
 	return exitOK

@@ -58,15 +58,7 @@ func newTrendCommand() *cobra.Command {
 			} else {
 				fmt.Fprintln(cmd.ErrOrStderr(), escape.Plain("Wrote "+stem+".html and "+stem+".md"))
 			}
-			switch {
-			case t.Verdict.Value == verdict.Fail:
-				return exitError(exitGateFailed)
-			case saveErr != nil && out != "":
-				return exitError(exitUnmeasured)
-			case t.Verdict.Value == verdict.Inconclusive:
-				return exitError(exitInconclusive)
-			}
-			return nil
+			return statusOf(cmd.Context(), t.Gates, saveErr != nil && out != "", t.Verdict.Value == verdict.Inconclusive)
 		},
 	}
 	cmd.Flags().SortFlags = false
