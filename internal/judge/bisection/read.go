@@ -18,6 +18,12 @@ const outputRounds = 2
 
 // Fit gives a step's plan its gates and rounds.
 func (l *Log) Fit(plan *record.Plan, t Trial) {
+	// A hang may come in any round, and no gate tells of it.
+	if IsHang(l.Sought()) {
+		plan.Gates, plan.CheckOutput, plan.StopEarly = nil, false, false
+		plan.Rounds *= t.Effort
+		return
+	}
 	// A gate that is not sought would only keep the rounds going, unless it is what allows for failed requests.
 	if sought := l.Sought(); sought != nil && !l.ends().HasFailures {
 		plan.Gates = slices.DeleteFunc(slices.Clone(plan.Gates), func(g record.Gate) bool { return !slices.Contains(sought, g.Name) })
@@ -58,13 +64,20 @@ func Read(s *summary.Summary, sought []string) Reading {
 	}
 	// Doubts that keep a run from passing are not all of one gate.
 	grave := slices.Concat(s.Unmeasured, s.Inconclusive)
+	hang, how := hangOf(s, broken)
+	// Gates that all pass have allowed for the requests that timed out.
+	isOpen := broken != "" || len(grave) > 0 || own[verdict.Inconclusive] != nil
 	switch {
 	case baselineBroken != "":
 		r.Result, r.Detail = BaselineBroken, baselineBroken
 	case r.Failed != nil:
 		r.decide(Bad, s, own[verdict.Fail][0])
+	case hang != "" && ((sought == nil && isOpen) || slices.Contains(sought, hang)):
+		r.Result, r.Detail, r.Failed = Bad, how, []string{hang}
 	case broken != "":
 		r.Result, r.Detail = Skipped, broken
+	case IsHang(sought) && (len(grave) == 0 || sought[0] == NeverReady):
+		r.Result, r.Detail = Good, "it does not hang"
 	case ofBaseline != nil:
 		r.decide(BaselineFails, s, ofBaseline[0])
 	case own[verdict.Inconclusive] != nil:

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"loadcell/internal/judge/compare"
+	"loadcell/internal/judge/score"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/judge/verdict"
 	"loadcell/internal/record"
@@ -44,6 +45,40 @@ func TestRead(t *testing.T) {
 			s.Cells = []*compare.Cell{{Variant: c.broken, Failure: "it failed"}}
 		}
 		if got := Read(s, c.sought); got.Result != c.want {
+			t.Errorf("%s: %+v, want %s", name, got, c.want)
+		}
+	}
+}
+
+func TestAHangIsBadOnlyIfTheBadCommitHangs(t *testing.T) {
+	const timeout, unready = "the reply did not end within the timeout of 1s", "the server was not ready within 4s"
+	for name, c := range map[string]struct {
+		sought          []string
+		failure         string
+		timeouts, ofOld int
+		want            Result
+	}{
+		"the bad end hangs":        {failure: timeout, want: Bad},
+		"or never gets ready":      {failure: unready, want: Bad},
+		"or leaves many waiting":   {timeouts: 10, want: Bad},
+		"as the good one does":     {timeouts: 10, ofOld: 1, want: Inconclusive},
+		"a few are no hang":        {timeouts: 5, want: Inconclusive},
+		"a crash is no hang":       {failure: "it exited\nits log: " + timeout, want: Skipped},
+		"a gate is sought":         {sought: []string{"speed"}, failure: timeout, want: Skipped},
+		"a hang is sought":         {sought: []string{Hangs}, failure: timeout, want: Bad},
+		"and it answers":           {sought: []string{Hangs}, want: Good},
+		"and it never gets so far": {sought: []string{Hangs}, failure: unready, want: Skipped},
+	} {
+		s := summary.WithoutTrials(&record.Plan{Baseline: "old"})
+		s.Cells = []*compare.Cell{{Variant: "new", Failure: c.failure}}
+		for variant, n := range map[string]int{"new": c.timeouts, "old": c.ofOld} {
+			if trial := (&score.Trial{Variant: variant}); n > 0 {
+				trial.Role, trial.CohortN, trial.Detail = record.RoleMeasure, 100, &score.Detail{}
+				trial.Failures = []score.Failure{{Kind: string(record.ErrTimeout), N: n}}
+				s.Trials, s.Inconclusive = append(s.Trials, trial), []string{"requests failed"}
+			}
+		}
+		if got := Read(s, c.sought); got.Result != c.want || IsHang(got.Failed) != (c.want == Bad) {
 			t.Errorf("%s: %+v, want %s", name, got, c.want)
 		}
 	}

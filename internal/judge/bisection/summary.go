@@ -24,7 +24,7 @@ type Finding struct {
 	Range []string `json:"range"`
 	Good  string   `json:"good"`
 	Bad   string   `json:"bad"`
-	// Gates are those that the bad commit fails.
+	// Gates are those that the bad commit fails, or else Hangs or NeverReady.
 	Gates   []string `json:"gates"`
 	Skipped []string `json:"skipped"`
 	Steps   []Step   `json:"steps"`

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"loadcell/internal/record/commits"
@@ -58,9 +59,14 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	return &Repo{Path: path, shared: shared}, nil
 }
 
-// git runs a command without the user's hooks, and returns its output without the last line end.
+// command is git's, without the user's hooks.
+func command(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	return exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, args...)...)
+}
+
+// git runs a command, and returns its output without the last line end.
 func git(ctx context.Context, dir, input string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, args...)...)
+	cmd := command(ctx, dir, args...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	output, err := cmd.Output()
@@ -81,7 +87,34 @@ func (r *Repo) Resolve(ctx context.Context, revision string) (hash string, err e
 	if err != nil || hash == "" || strings.HasPrefix(hash, "^") {
 		return "", cmp.Or(ctx.Err(), fmt.Errorf("%q names no commit in %s; give a hash, tag or branch, and fetch it if the clone is shallow", revision, r.Path))
 	}
-	return hash, nil
+	return hash, r.checkUnambiguous(ctx, revision)
+}
+
+var ambiguousName = regexp.MustCompile(`refname '(.+)' is ambiguous`)
+
+// checkUnambiguous refuses a revision that rests on a name which means several commits. git only warns, and takes the tag.
+func (r *Repo) checkUnambiguous(ctx context.Context, revision string) error {
+	cmd := command(ctx, r.Path, "-c", "core.warnAmbiguousRefs=true", "rev-parse", "--verify", revision)
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	said, _ := cmd.CombinedOutput() // it has just succeeded
+	match := ambiguousName.FindSubmatch(said)
+	if match == nil {
+		return nil
+	}
+	name := string(match[1])
+	var meanings []string
+	hashes := map[string]bool{}
+	for _, ref := range []string{"refs/" + name, "refs/tags/" + name, "refs/heads/" + name, "refs/remotes/" + name, "refs/remotes/" + name + "/HEAD"} {
+		if hash, err := git(ctx, r.Path, "", "rev-parse", "--verify", ref+"^{commit}"); err == nil {
+			hashes[hash] = true
+			meanings = append(meanings, ref+" is "+commits.Short(hash))
+		}
+	}
+	// With one ref, its rival is the start of a hash.
+	if len(meanings) > 1 && len(hashes) == 1 {
+		return nil
+	}
+	return fmt.Errorf("%q is ambiguous in %s: %s; give the ref in full, or a longer hash", name, r.Path, strings.Join(meanings, ", and "))
 }
 
 // History returns what lies between two commits.

@@ -108,7 +108,12 @@ func (b *bisector) search(ctx context.Context) error {
 			return err
 		}
 		b.say(bisected.Announcement(b.log, trial))
-		step, err := b.take(ctx, folders, trial)
+		step, err := b.take(ctx, folders, trial, true)
+		// A hang ends a step before the baseline has had all the load, and may be chance. What the answer rests on is done again in full.
+		if err == nil && bisection.IsHang(step.Failed) && trial.Purpose != bisection.Search {
+			b.say(bisected.Result(step) + "; checking that it does so again, and the baseline does not")
+			step, err = b.take(ctx, folders, trial, false)
+		}
 		if err != nil {
 			return err
 		}
@@ -121,14 +126,14 @@ func (b *bisector) search(ctx context.Context) error {
 }
 
 // take measures a step. One that is cut short is not logged, so it is begun afresh on resuming, and its rounds stay paired.
-func (b *bisector) take(ctx context.Context, folders *checkouts.Checkouts, trial bisection.Trial) (step bisection.Step, err error) {
+func (b *bisector) take(ctx context.Context, folders *checkouts.Checkouts, trial bisection.Trial, endAtFailure bool) (step bisection.Step, err error) {
 	paths, err := folders.Only(ctx, trial.Baseline, trial.Commit)
 	if err != nil {
 		return step, err
 	}
 	step = bisection.Step{Trial: trial, Dir: b.freeDir(trial)}
 	options := b.options.Options
-	options.Out, options.Resume, options.EndAtFailure = filepath.Join(b.dir.Path, step.Dir), false, true
+	options.Out, options.Resume, options.EndAtFailure = filepath.Join(b.dir.Path, step.Dir), false, endAtFailure
 	if options.Nonce != "" { // a server that outlives its checkout would know the prompts
 		options.Nonce += " " + path.Base(step.Dir)
 	}
