@@ -284,3 +284,13 @@ func TestDoubtsOfOneKindFoldIntoALineAndNoneIsLost(t *testing.T) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
 }
+
+func TestFewerPromptTokensAreNoGainWithTools(t *testing.T) {
+	for tools, want := range map[bool]Verdict{false: Pass, true: Inconclusive} {
+		terms, fewer := termsOf(t, ""), trialOf(1000, 0)
+		terms.Workload.Tools = tools
+		fewer.InputTokens.Sum /= 2
+		s := compared(cellOf("A", terms, nil, trialOf(1000, 0)), cellOf("B", terms, nil, fewer), map[string]float64{"ttft_ms.p50": 0.5})
+		wantGates(t, s, map[string]Verdict{`ratio("ttft_ms.p50") <= 0.9`: want})
+	}
+}

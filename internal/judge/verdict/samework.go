@@ -92,7 +92,8 @@ func (s *Subject) promptsAsLong() Doubts {
 	d := Raise(OtherPrompts, "it counts %.2f times the baseline's prompt tokens, so TTFT compares different amounts of work", ratio.Value).
 		Then("unless their tokenizers differ, check that neither cuts prompts short").about(work...)
 	// A prompt of known length that was cut would have spoiled its trial, so the same text was only counted otherwise.
-	if ratio.Value > 1 || s.Requests.PromptsChecked == s.Requests.Succeeded {
+	// Not so with tools: a server that drops them does so for the probe too, which then expects no more.
+	if ratio.Value > 1 || (s.Requests.PromptsChecked == s.Requests.Succeeded && !s.Workload.Tools) {
 		d.Effect = Note
 	}
 	// A tokenizer that makes more of the same text is no faster for it.
