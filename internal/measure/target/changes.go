@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"net/http"
@@ -30,31 +31,51 @@ const (
 	embeddingNoise = 0.01
 )
 
-// eachURL returns what is known of each of a variant's URLs.
-func eachURL(server *record.Server) []*record.Server {
-	all := []*record.Server{server}
-	for i := range server.Replicas {
-		all = append(all, &server.Replicas[i])
-	}
-	return all
+// place is a URL of a variant, by its index, and the model that a class asks for there, or "" for the variant's.
+type place struct {
+	url   int
+	model string
 }
 
-// atURL says at which URL a change was found, if there are several.
-func (t *Target) atURL(index int, change string) string {
+// eachPlace returns what is known of each model at each of a variant's URLs.
+func eachPlace(server *record.Server) iter.Seq2[place, *record.Server] {
+	return func(yield func(place, *record.Server) bool) {
+		for url := range 1 + len(server.Replicas) {
+			one := server
+			if url > 0 {
+				one = &server.Replicas[url-1]
+			}
+			for _, model := range append([]string{""}, slices.Sorted(maps.Keys(one.ByModel))...) {
+				if !yield(place{url, model}, one.Asking(model)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// at says where a change was found, if there are several places.
+func (t *Target) at(p place, change string) string {
+	if p.model != "" {
+		change = fmt.Sprintf("for the model %q %s", p.model, change)
+	}
 	if len(t.Clients) == 1 {
 		return change
 	}
-	return fmt.Sprintf("at %s %s", t.Clients[index].Endpoint, change)
+	return fmt.Sprintf("at %s %s", t.Clients[p.url].Endpoint, change)
 }
 
-// ChangesOfNames compares what two probes were both told, at each URL.
+// ChangesOfNames compares what two probes were both told, at each URL and of each model.
 func (t *Target) ChangesOfNames(before, now record.Server) (changes []string) {
-	befores, nows := eachURL(&before), eachURL(&now)
-	for i := range min(len(befores), len(nows)) {
-		a, b := befores[i], nows[i]
+	nows := maps.Collect(eachPlace(&now))
+	for p, a := range eachPlace(&before) {
+		b := nows[p]
+		if b == nil {
+			continue
+		}
 		compare := func(what, was, is string) {
 			if was != "" && is != "" && was != is {
-				changes = append(changes, t.atURL(i, fmt.Sprintf("%s was %q and is %q", what, was, is)))
+				changes = append(changes, t.at(p, fmt.Sprintf("%s was %q and is %q", what, was, is)))
 			}
 		}
 		compare("its model", a.Model, b.Model)
@@ -72,24 +93,24 @@ func (t *Target) ChangesOfNames(before, now record.Server) (changes []string) {
 	return changes
 }
 
-// AddReplies adds each URL's reply to a fixed prompt to what the probe found.
+// AddReplies adds each model's reply to a fixed prompt, at each URL, to what the probe found.
 func (t *Target) AddReplies(ctx context.Context, server *record.Server, w record.Workload) {
-	for i, one := range eachURL(server) {
-		one.ReplySHA256, one.Embedding = t.steadyReply(ctx, i, *one, w)
+	for p, one := range eachPlace(server) {
+		one.ReplySHA256, one.Embedding = t.steadyReply(ctx, p.url, *one, w)
 	}
 }
 
-// ChangesOfReplies asks again each URL whose reply is known.
+// ChangesOfReplies asks again wherever the reply is known.
 func (t *Target) ChangesOfReplies(ctx context.Context, before record.Server, w record.Workload) (changes []string) {
-	for i, was := range eachURL(&before) {
-		if i >= len(t.Clients) || (was.ReplySHA256 == "" && was.Embedding == nil) {
+	for p, was := range eachPlace(&before) {
+		if p.url >= len(t.Clients) || (was.ReplySHA256 == "" && was.Embedding == nil) {
 			continue
 		}
-		switch hash, embedding := t.steadyReply(ctx, i, *was, w); {
+		switch hash, embedding := t.steadyReply(ctx, p.url, *was, w); {
 		case hash != "" && hash != was.ReplySHA256:
-			changes = append(changes, t.atURL(i, "it gives another reply to the same question"))
+			changes = append(changes, t.at(p, "it gives another reply to the same question"))
 		case embedding != nil && !isSameEmbedding(was.Embedding, embedding):
-			changes = append(changes, t.atURL(i, "it gives another embedding of the same text"))
+			changes = append(changes, t.at(p, "it gives another embedding of the same text"))
 		}
 	}
 	return changes

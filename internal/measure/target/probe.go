@@ -94,8 +94,10 @@ func (t *Target) Probe(ctx context.Context, needs Needs) (first record.Server, e
 			return first, cmp.Or(ctx.Err(), err)
 		}
 		// Each start has a directory of another name.
-		if root := server.Listed["root"]; t.state != "" && root != "" {
-			server.Listed["root"] = strings.ReplaceAll(root, t.state, "{state}")
+		for _, one := range eachPlace(&server) {
+			if root := one.Listed["root"]; t.state != "" && root != "" {
+				one.Listed["root"] = strings.ReplaceAll(root, t.state, "{state}")
+			}
 		}
 		if i == 0 {
 			first = server
