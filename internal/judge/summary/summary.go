@@ -64,30 +64,6 @@ type Summary struct {
 	OtherWarnings []string `json:"-"`
 }
 
-// Options change how a run is judged.
-type Options struct {
-	// SLO, when set, replaces that of every workload, and Gates those of the run.
-	SLO           record.SLO
-	Gates         []record.Gate
-	KeepDisturbed bool
-	// MinUserTPS, when set, replaces that of every sweep.
-	MinUserTPS float64
-}
-
-// applyTo returns the plan as it is to be judged, and whether that is not as it was run.
-func (o Options) applyTo(plan record.Plan) (*record.Plan, bool) {
-	changed := !o.SLO.IsZero() || len(o.Gates) > 0 || (o.KeepDisturbed && !plan.KeepDisturbed) || o.MinUserTPS > 0
-	plan = plan.WithLeastSpeed(o.MinUserTPS)
-	plan.KeepDisturbed = plan.KeepDisturbed || o.KeepDisturbed
-	if len(o.Gates) > 0 {
-		plan.Gates = o.Gates
-	}
-	for i := 0; i < len(plan.Workloads) && !o.SLO.IsZero(); i++ {
-		plan.Workloads[i].SLO = o.SLO
-	}
-	return &plan, changed
-}
-
 // mostTimings bounds the memory that spares likely causes and charts a second reading of
 // the requests. Of the trials that come after so many, they read the few that they need.
 const mostTimings = 1_000_000
@@ -98,7 +74,10 @@ func Of(dir *record.Dir, options Options) (*Summary, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan, changed := options.applyTo(dir.Run.Experiment)
+	if err := options.check(&dir.Run); err != nil {
+		return nil, err
+	}
+	plan, changed := options.applyTo(dir.Run.Experiment, dirs)
 	var tuned *tuning.Tuning
 	if plan.Tune != nil {
 		if tuned, err = tuning.Of(dir, plan, dirs); err != nil {
