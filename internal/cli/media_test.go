@@ -81,6 +81,7 @@ func TestBatchesAndImagesAreRefusedWhereTheyHaveNoPlace(t *testing.T) {
 		"bench --api embeddings --batch-size 9000":                                     "over the limit of 3000000 tokens",
 		"bench --api embeddings --batch-size 2 --turns 2":                              "no turns",
 		"bench --api embeddings --query-tokens 5":                                      "has no query",
+		"bench --api embeddings --tools":                                               "--tools needs replies of text",
 		"bench --api rerank --input-tokens 16":                                         "above --query-tokens",
 		`bench --api rerank --extra-body {"query":"q"}`:                                `cannot set "query"`,
 		"bench --api completions --image-count 1":                                      "takes only text",
