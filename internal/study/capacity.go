@@ -33,7 +33,7 @@ func (s capacity) Next(done []Outcome) (Spec, bool) {
 		switch own := all[v.Name]; {
 		case own.haveEnded():
 		case own.count(record.RoleIdentity) < IdentityPasses(s.plan, v.Name, s.workload):
-			return IdentityPass(v, s.workload, capacityVisit), true
+			return IdentityPass(s.plan, v, s.workload, capacityVisit), true
 		default:
 			if spec, more := s.nextFor(v, own); more {
 				return spec, true

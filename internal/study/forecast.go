@@ -193,7 +193,7 @@ func (t *Tally) Add(c Cell, work Work) {
 	replyS := func(mostTokens float64) float64 { return t.replyS(c, mostTokens) }
 	add(work.Starts, func() float64 { return replyS(math.Inf(1)) })
 	add(work.Probes, func() float64 { return settleS + probeTokens*t.tpotS + replyS(probeReply) })
-	add(work.IdentityPasses, func() float64 { return IdentityPrompts * replyS(identityTokens) })
+	add(work.IdentityPasses, func() float64 { return float64(IdentityPrompts(c.Plan, c.Workload)) * replyS(identityTokens) })
 	add(work.Warmups, func() float64 { return t.warmupS(c, replyS(math.Inf(1))) })
 	add(work.Trials, func() float64 { return t.measuredS(c, replyS(math.Inf(1))) })
 	add(work.Passes, func() float64 {

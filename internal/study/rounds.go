@@ -104,7 +104,7 @@ func (s rounds) nextWarmup(done []Outcome) (Spec, bool) {
 		switch own := all[v.Name]; {
 		case s.plan.Rounds == 0 || own.haveEnded():
 		case own.count(record.RoleIdentity) < IdentityPasses(s.plan, v.Name, s.workload):
-			return IdentityPass(v, s.workload, WarmupVisit), true
+			return IdentityPass(s.plan, v, s.workload, WarmupVisit), true
 		case own.count(record.RoleWarmup) == 0:
 			return Spec{Variant: v, Visit: WarmupVisit, Workload: warmupOf(s.workload), Role: record.RoleWarmup, Step: warmupStep}, true
 		}

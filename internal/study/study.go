@@ -165,8 +165,18 @@ func AtOnce(w record.Workload, concurrency, requests int) record.Workload {
 	return w
 }
 
-// IdentityPrompts is how many prompts the identity pass has. Their replies are no longer than identityTokens.
-const IdentityPrompts, identityTokens = 6, 128
+// The identity pass has fewestIdentityPrompts or more. Their replies are no longer than identityTokens.
+const fewestIdentityPrompts, identityTokens = 6, 128
+
+// IdentityPrompts is how many prompts that pass has: enough to reach every URL, which take turns,
+// and every class. Of classes with equal weights, any twice as many requests in a row have each.
+func IdentityPrompts(plan *record.Plan, w record.Workload) int {
+	prompts := max(fewestIdentityPrompts, 2*len(w.Mix))
+	for _, v := range plan.Variants {
+		prompts = max(prompts, 1+len(v.MoreURLs))
+	}
+	return prompts
+}
 
 // identityBatch keeps a reply of that pass within one line of its file.
 const identityBatch = 32
@@ -189,8 +199,12 @@ func ComparesOutput(plan *record.Plan) bool {
 }
 
 // IdentityPass sends a few prompts one at a time, and keeps the replies. It comes before a variant's other trials.
-func IdentityPass(variant record.Variant, w record.Workload, visit string) Spec {
-	w = AtOnce(w, 1, IdentityPrompts)
+func IdentityPass(plan *record.Plan, variant record.Variant, w record.Workload, visit string) Spec {
+	w = AtOnce(w, 1, IdentityPrompts(plan, w))
+	w.Mix = slices.Clone(w.Mix)
+	for i := range w.Mix {
+		w.Mix[i].Weight = 1
+	}
 	w.OutputCap, w.BatchCap = identityTokens, identityBatch
 	// Sampled texts would differ by chance.
 	greedy := func(w *record.Workload, server record.Server) { w.Sampling = record.Sampling{}.Under(server.Dialect) }

@@ -96,7 +96,7 @@ func (s sweep) nextFor(v record.Variant, own *sweepSoFar, round int) (Spec, bool
 	spec := Spec{Variant: v, Visit: fmt.Sprintf("Round %d", round+1), Round: round}
 	switch {
 	case own.done.count(record.RoleIdentity) < IdentityPasses(s.plan, v.Name, s.workload):
-		return IdentityPass(v, s.workload, spec.Visit), true
+		return IdentityPass(s.plan, v, s.workload, spec.Visit), true
 	case own.lone == nil:
 		spec.Role, spec.Vital, spec.Step = record.RoleWarmup, true, warmupStep
 		spec.Workload = AtOnce(s.workload, 1, sweepLone)

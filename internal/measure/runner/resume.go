@@ -146,7 +146,7 @@ func (r *runner) identityDiffers(ctx context.Context, spec trialSpec) (bool, err
 func (r *runner) repeatPass(ctx context.Context, spec trialSpec, before replies) (replies, error) {
 	now := replies{}
 	for try := 1; ; try++ {
-		requests, err := r.sendUnrecorded(ctx, spec.at(study.IdentityPass(spec.target.Variant, spec.workload, "")))
+		requests, err := r.sendUnrecorded(ctx, spec.at(study.IdentityPass(&r.plan, spec.target.Variant, spec.workload, "")))
 		if err != nil {
 			return nil, err
 		}

@@ -54,7 +54,7 @@ func (r *runner) sharesCache(spec trialSpec, t *record.Trial) bool {
 func (r *runner) unsentRow(spec trialSpec) (row int) {
 	// The identity pass always has the file's first rows.
 	if study.IdentityPasses(&r.plan, spec.target.Variant.Name, spec.workload) > 0 {
-		row = study.IdentityPrompts * spec.workload.Batch()
+		row = study.IdentityPrompts(&r.plan, spec.workload) * spec.workload.Batch()
 	}
 	for _, t := range r.trialsOnFile(spec) {
 		if r.sharesCache(spec, t) {

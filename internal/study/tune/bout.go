@@ -112,7 +112,7 @@ func (s boutStudy) afterIdentity(spec study.Spec, done []study.Outcome) study.Sp
 	if s.workload.Kind != record.KindRequests || had >= owed || (!isAsked && (s.Stage != bouts.Final || s.Repeat > 0)) {
 		return spec
 	}
-	pass := study.IdentityPass(spec.Variant, s.workload, spec.Visit)
+	pass := study.IdentityPass(s.ledger.Plan, spec.Variant, s.workload, spec.Visit)
 	pass.Round = spec.Round
 	return pass
 }
