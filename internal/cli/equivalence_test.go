@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -27,6 +29,20 @@ func TestAServerThatScoresGivenTextIsComparedOverWholeReplies(t *testing.T) {
 	loadcell(t, slices.Concat([]string{"compare", startSim(t), drifted, "--out", run, "--rounds", "1", "--gate", "equivalent()"}, shortLoad)...).wantStatus(exitGateFailed)
 	if e := readSummary[summary.Summary](t, run).Comparisons[0].Equivalence; e.ScoredN == 0 || e.PlacesN != 4*e.PromptsN {
 		t.Errorf("got %+v", e)
+	}
+}
+
+func TestThePassCoversTheWorkloadAndSaysHowMuch(t *testing.T) {
+	t.Parallel()
+	var rows []byte
+	for i := range 300 {
+		rows = fmt.Appendf(rows, "{\"prompt\":\"tell me of the number %d\"}\n", i)
+	}
+	run, data := newRunPath(t), putFile(t, filepath.Join(t.TempDir(), "rows.jsonl"), string(rows))
+	loadcell(t, "bench", startSim(t), "--out", run, "--check-output", "--data", data, "--concurrency", "4", "--requests", "4", "--output-tokens", "40")
+	check := readSummary[summary.Summary](t, run).Cells[0].OutputCheck
+	if c := check.UnderLoad.Coverage; check.Verdict != equivalence.Equivalent || c.Depth.Value != 40 || c.WholeN != 24 || c.RowsN.Value != 96 || c.RowsInFile.Value != 300 {
+		t.Errorf("%s: %s; covered %+v", check.Verdict, check.Note, c)
 	}
 }
 

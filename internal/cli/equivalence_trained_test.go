@@ -70,7 +70,7 @@ keep_disturbed: true
 		if reply.Condition != logprobs.Idle {
 			continue
 		}
-		tokens := tokenizer.split(prompts[reply.Prompt] + reply.Text)
+		tokens := tokenizer.split(prompts[reply.DataLine-1] + reply.Text)
 		tokens = tokens[:min(len(tokens), chunkTokens)]
 		// One that is short, or merges with the one before, would shift all that follow.
 		if more := chunks + tokenizer.join(tokens); len(tokens) == chunkTokens && len(tokenizer.split(more))%chunkTokens == 0 {

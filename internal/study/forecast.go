@@ -198,8 +198,16 @@ func (t *Tally) Add(c Cell, work Work) {
 	add(work.Trials, func() float64 { return t.measuredS(c, replyS(math.Inf(1))) })
 	add(work.Passes, func() float64 {
 		// One sending of each prompt is under load, of which half is the pass's own.
-		prompts := logprobs.Sizes[0]
-		return (float64(logprobs.Requests(prompts)-prompts) + float64(prompts)/float64(max((w.Concurrency+1)/2, 1))) * replyS(logprobs.ReplyTokens)
+		prompts, loaded := logprobs.Sizes[0], 1/float64(max((w.Concurrency+1)/2, 1))
+		shortS, wholeS := replyS(logprobs.ReplyTokens), replyS(logprobs.MostReplyTokens)
+		seconds := (float64(logprobs.Requests(prompts)-prompts) + float64(prompts)*loaded) * shortS
+		if wholeS > shortS {
+			// A whole reply is also sent idle and cached, and resumed at least twice.
+			budget, fewest := logprobs.WholeBudget(prompts)
+			whole := min(max(budget/max(int(meanOf(w.OutputTokens)), 1), fewest), logprobs.MostWhole(prompts))
+			seconds += float64(whole) * ((2+loaded)*(wholeS-shortS) + 2*replyS(logprobs.EndTokens))
+		}
+		return seconds
 	})
 }
 

@@ -37,8 +37,8 @@ func TestAForecastCountsWhatSurroundsTheRounds(t *testing.T) {
 		one + "rounds: 1\nworkloads: {w: {rate: 4, concurrency: 2, duration: 5s, warmup: 0s, %s}}": probe + (10 + 1) + (10 + 1.5) + 3*between,
 		// Each user has three replies and two pauses, and pauses before the next conversation.
 		one + "rounds: 1\nworkloads: {w: {concurrency: 2, requests: 4, turns: 3, think_time: 2s, %s}}": probe + 2*(7+2+7) + 3*between,
-		// 240 replies of 32 tokens come alone, and 96 four at a time.
-		one + "rounds: 1\ncheck_output: true\nworkloads: {w: {concurrency: 8, duration: 5s, warmup: 0s, %s}}": probe + 6 + 6.5 + 264*0.33 + 4*between,
+		// 240 replies of 32 tokens come alone, and 96 four at a time. 24 prompts get whole replies, and two ends of 8 tokens.
+		one + "rounds: 1\ncheck_output: true\nworkloads: {w: {concurrency: 8, duration: 5s, warmup: 0s, %s}}": probe + 6 + 6.5 + 264*0.33 + 24*(2.25*(1-0.33)+2*0.09) + 4*between,
 	} {
 		if usual := forecastOf(t, fmt.Sprintf(experiment, replies)).BySpeed[1]; math.Abs(usual.LeastS-want) > 1e-6 {
 			t.Errorf("%s\ntakes %+v, want %v s", experiment, usual, want)

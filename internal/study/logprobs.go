@@ -95,7 +95,7 @@ func logprobsRequests(plan *record.Plan, w record.Workload, v record.Variant) (f
 		return 0, 0
 	}
 	for _, prompts := range logprobs.Sizes {
-		if most += logprobs.Requests(prompts); scoresBaseline(plan, v) {
+		if most += logprobs.Requests(prompts) + logprobs.MostResumed(prompts); scoresBaseline(plan, v) {
 			most += prompts
 		}
 	}

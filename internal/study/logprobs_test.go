@@ -67,7 +67,7 @@ func TestLogprobsPassesComeLastAndGoOnWhileTheAnswerIsOpen(t *testing.T) {
 		if again, _ := play(plan, nil, "", ""); !slices.Equal(again[:len(timed)], timed) {
 			t.Errorf("%s: the timed steps are %v, not %v", name, again, timed)
 		}
-		if cells := Forecast(plan, Earlier{}).Cells; (c.want != "") != (cells[0].FewestLogprobsN == 336 && cells[0].MostLogprobsN == 1344 && cells[1].MostLogprobsN == 1728) {
+		if cells := Forecast(plan, Earlier{}).Cells; (c.want != "") != (cells[0].FewestLogprobsN == 336 && cells[0].MostLogprobsN == 1824 && cells[1].MostLogprobsN == 2208) {
 			t.Errorf("%s: the forecast is %+v", name, cells)
 		}
 	}

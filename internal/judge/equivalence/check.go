@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"loadcell/internal/record"
 )
 
@@ -23,6 +21,8 @@ const (
 	corruptKL, corruptFactor = 1, 100
 	// A floor of over noisiest times the limit could hide anything.
 	noisiest = 10
+	// A part of the replies whose mean is over suspectPart times the limit does not pass, however few they are.
+	suspectPart = 3
 	// mostLost is the share of prompts that may go uncompared.
 	mostLost = 0.05
 	// Texts that part within earlyBytes part at once.
@@ -49,8 +49,9 @@ type Check struct {
 	// LostN counts the prompts that could not be compared.
 	LostN int `json:"lost_n"`
 	// ScoredN counts the replies that were compared past their first differing token.
-	ScoredN int     `json:"scored_n"`
-	Worst   []Place `json:"worst"`
+	ScoredN  int      `json:"scored_n"`
+	Coverage Coverage `json:"coverage"`
+	Worst    []Place  `json:"worst"`
 	// Distance is set for embeddings and reranking, which have no KL.
 	Distance *Distance `json:"distance,omitempty"`
 
@@ -61,6 +62,8 @@ type Check struct {
 // Place is where two replies are far apart: the text before it, and how each goes on.
 type Place struct {
 	Prompt    int     `json:"prompt"`
+	Class     string  `json:"class,omitempty"`
+	DataLine  int     `json:"data_line,omitempty"`
 	Token     int     `json:"token"`
 	KL        float64 `json:"kl"`
 	Corrupt   bool    `json:"corrupt"`
@@ -80,7 +83,7 @@ func (c *Check) wantMore(format string, args ...any) {
 
 // check judges matched replies, beside the reference's own repeats.
 func check(m, repeats matched, limit float64) *Check {
-	c := &Check{Limit: limit, PromptsN: len(m.pairs), LostN: m.lost, Worst: []Place{}}
+	c := &Check{Limit: limit, PromptsN: len(m.pairs), LostN: m.lost, Coverage: coverageOf(m), Worst: []Place{}}
 	if len(m.pairs) == 0 {
 		c.decide(Inconclusive, "nothing could be compared: %s", cmp.Or(m.whyLost, "there are no replies"))
 		return c
@@ -94,10 +97,13 @@ func check(m, repeats matched, limit float64) *Check {
 	default:
 		c.byLogprobs(m, repeats)
 	}
+	if c.Verdict == Equivalent {
+		c.requireCoverage(m)
+	}
 	unexplained := shareOf(m.pairs, func(p pair) bool { return p.isUnexplained }) * float64(len(m.pairs))
 	switch sent := len(m.pairs) + m.lost; {
 	case c.Verdict == Different:
-	case float64(m.lost) > mostLost*float64(sent):
+	case float64(m.lost-m.refused) > mostLost*float64(sent):
 		c.decide(Inconclusive, "%d of %d prompts could not be compared: %s", m.lost, sent, m.whyLost)
 		c.open = false
 	case c.Verdict == Equivalent && m.seen() < leastReplies:
@@ -112,35 +118,21 @@ func check(m, repeats matched, limit float64) *Check {
 
 func (c *Check) byLogprobs(m, repeats matched) {
 	c.describe(m.pairs)
+	s := scale{name: "KL", of: func(p pair) tally { return p.tally }}
+	all := estimateOf(m.pairs, s.of)
+	c.KL, c.Low, c.High = all.mean, all.low, all.high
 	// A corrupt repeat is a fault, and must not raise the limit.
-	c.Floor, _ = meanKL(slices.DeleteFunc(slices.Clone(repeats.pairs), corruptAmong(repeats.pairs)))
-	allowed := c.Floor.Value + c.Limit
-	figures := fmt.Sprintf("mean KL %s (%s to %s), with %s allowed", Figure(c.KL.Value), Figure(c.Low.Value), Figure(c.High.Value), Figure(allowed))
-	switch {
-	case c.CorruptN > 1:
-		c.decide(Different, "%d of %d replies are corrupt", c.CorruptN, c.PromptsN)
-	case !c.High.Known:
-		c.decide(Inconclusive, "an interval needs %d different prompts", leastPrompts)
+	c.Floor = estimateOf(slices.DeleteFunc(slices.Clone(repeats.pairs), corruptAmong(repeats.pairs)), s.of).mean
+	switch s.allowed = c.Floor.Value + c.Limit; {
 	case !c.Floor.Known:
-		c.decide(Inconclusive, "there is no noise floor: %s", cmp.Or(repeats.whyLost, "no repeat could be compared"))
+		s.doubt = "there is no noise floor: " + cmp.Or(repeats.whyLost, "no repeat could be compared")
 	case c.Floor.Value > noisiest*c.Limit:
-		c.decide(Inconclusive, "the reference differs from itself by a mean KL of %s, which could hide anything; make it steadier, or raise the limit", Figure(c.Floor.Value))
-	case c.Low.Value > allowed:
-		c.decide(Different, "%s", figures)
-	case c.CorruptN == 1:
-		c.wantMore("1 of %d replies is corrupt, which may be chance", c.PromptsN)
-	case c.High.Value > allowed:
-		c.wantMore("%s", figures)
-	default:
-		c.decide(Equivalent, "%s", figures)
+		s.doubt = fmt.Sprintf("the reference differs from itself by a mean KL of %s, which could hide anything; make it steadier, or raise the limit", Figure(c.Floor.Value))
 	}
+	c.decideOn(s, m.pairs, all)
 }
 
 func (c *Check) describe(pairs []pair) {
-	var margin record.Number
-	if c.KL, margin = meanKL(pairs); margin.Known {
-		c.Low, c.High = record.Some(max(c.KL.Value-margin.Value, 0)), record.Some(c.KL.Value+margin.Value)
-	}
 	isCorrupt, sameTop := corruptAmong(pairs), 0
 	for _, p := range pairs {
 		c.PlacesN += p.places
@@ -153,19 +145,13 @@ func (c *Check) describe(pairs []pair) {
 		}
 	}
 	c.SameTop = record.NumberIf(c.PlacesN > 0, float64(sameTop)/float64(c.PlacesN))
-	badness := func(p pair) float64 {
-		if p.ruledOut || p.isBroken {
-			return max(p.worstKL, implausible)
-		}
-		return p.worstKL
-	}
-	worstFirst := slices.SortedStableFunc(slices.Values(pairs), func(a, b pair) int { return cmp.Compare(badness(b), badness(a)) })
+	worstFirst := slices.SortedStableFunc(slices.Values(pairs), func(a, b pair) int { return cmp.Compare(b.badness(), a.badness()) })
 	for _, p := range worstFirst[:min(len(pairs), worstPlaces)] {
-		if badness(p) > 0 {
-			reference, other := p.quote()
+		if at := cmp.Or(p.worstEnd, &p); p.badness() > 0 {
+			reference, other := at.quote()
 			c.Worst = append(c.Worst, Place{
-				Prompt: p.reference.Prompt, Token: p.worst, KL: p.worstKL, Corrupt: isCorrupt(p),
-				Before: spell(p.reference, p.worst-shownTokens, p.worst), Reference: reference, Other: other,
+				Prompt: p.reference.Prompt, Class: p.reference.Class, DataLine: p.reference.DataLine, Token: at.worst, KL: at.worstKL, Corrupt: isCorrupt(p),
+				Before: spell(at.reference, at.worst-shownTokens, at.worst), Reference: reference, Other: other,
 			})
 		}
 	}
@@ -175,7 +161,7 @@ func (c *Check) describe(pairs []pair) {
 func corruptAmong(pairs []pair) func(pair) bool {
 	means := []float64{0}
 	for _, p := range pairs {
-		means = append(means, p.sumKL/float64(max(p.places, 1)))
+		means = append(means, p.sum/float64(max(p.places, 1)))
 	}
 	slices.Sort(means)
 	threshold := corruptFactor * means[len(means)/2]
@@ -183,37 +169,6 @@ func corruptAmong(pairs []pair) func(pair) bool {
 	return func(p pair) bool {
 		return p.isBroken || p.worstKL > max(corruptKL, threshold) || (p.ruledOut && threshold < implausible)
 	}
-}
-
-// meanKL is over places, and its margin over prompts, since the places of one go together.
-func meanKL(pairs []pair) (mean, margin record.Number) {
-	var sum, places float64
-	for _, p := range pairs {
-		sum += p.sumKL
-		places += float64(p.places)
-	}
-	if places == 0 {
-		return mean, margin
-	}
-	mean = record.Some(sum / places)
-	var residuals []float64
-	index := map[string]int{}
-	for _, p := range pairs {
-		if _, seen := index[p.reference.PromptSHA256]; !seen {
-			index[p.reference.PromptSHA256] = len(residuals)
-			residuals = append(residuals, 0)
-		}
-		residuals[index[p.reference.PromptSHA256]] += p.sumKL - mean.Value*float64(p.places)
-	}
-	n, squares := float64(len(residuals)), 0.0
-	if n < leastPrompts {
-		return mean, margin
-	}
-	for _, residual := range residuals {
-		squares += residual * residual
-	}
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile((1 + confidence) / 2)
-	return mean, record.Some(t * math.Sqrt(squares*n/(n-1)) / places)
 }
 
 // byText has only where texts part. Rounding parts them too, so it can tell only the plainest cases.

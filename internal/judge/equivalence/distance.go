@@ -2,7 +2,6 @@ package equivalence
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -62,15 +61,12 @@ func reversed(reference, other []float64) float64 {
 	return wrong / all
 }
 
-// measured returns the pairs that have a distance, each as one place, and their distances.
-func measured(pairs []pair) (kept []pair, distances []float64) {
-	for _, p := range pairs {
-		if d := distanceOf(p.reference, p.other); !math.IsNaN(d) {
-			kept = append(kept, pair{reference: p.reference, other: p.other, places: 1, sumKL: d})
-			distances = append(distances, d)
-		}
+// distance is a pair's as one place, or as none where it has no distance.
+func distance(p pair) tally {
+	if d := distanceOf(p.reference, p.other); !math.IsNaN(d) {
+		return tally{d, 1}
 	}
-	return kept, distances
+	return tally{}
 }
 
 // unrelated is how far apart the reference has the vectors of different texts. Made-up ones can be very close, and a mix-up of those must still show.
@@ -90,38 +86,31 @@ func unrelated(pairs []pair) record.Number {
 
 // byDistance judges replies that are vectors or scores.
 func (c *Check) byDistance(m, repeats matched) {
-	pairs, distances := measured(m.pairs)
-	d := &Distance{By: m.pairs[0].reference.By, Unrelated: unrelated(pairs)}
+	pairs := slices.DeleteFunc(slices.Clone(m.pairs), func(p pair) bool { return distance(p).places == 0 })
+	all := estimateOf(pairs, distance)
+	d := &Distance{By: m.pairs[0].reference.By, Mean: all.mean, Low: all.low, High: all.high, Unrelated: unrelated(pairs)}
 	c.Distance, c.SameText = d, record.Number{}
-	var margin record.Number
-	if d.Mean, margin = meanKL(pairs); margin.Known {
-		d.Low, d.High = record.Some(max(d.Mean.Value-margin.Value, 0)), record.Some(d.Mean.Value+margin.Value)
-	}
 	far := corruptShare * d.Unrelated.Value
 	// A corrupt repeat is a fault, and must not raise the limit.
-	steady, _ := measured(repeats.pairs)
-	d.Floor, _ = meanKL(slices.DeleteFunc(steady, func(p pair) bool { return p.sumKL > far }))
+	d.Floor = estimateOf(slices.DeleteFunc(slices.Clone(repeats.pairs), func(p pair) bool { return distance(p).sum > far }), distance).mean
+	var distances []float64
+	for _, p := range pairs {
+		distances = append(distances, distance(p).sum)
+	}
 	outlier := max(far, outlying*stats.Median(distances).Value)
 	c.CorruptN = len(slices.DeleteFunc(distances, func(distance float64) bool { return distance <= outlier }))
 
-	allowed := min(d.Floor.Value+c.Limit, far)
-	figures := fmt.Sprintf("mean distance by %s %s (%s to %s), with %s allowed", d.By, Figure(d.Mean.Value), Figure(d.Low.Value), Figure(d.High.Value), Figure(allowed))
+	s := scale{name: "distance by " + string(d.By), of: distance, allowed: min(d.Floor.Value+c.Limit, far)}
+	if !d.Floor.Known || d.Floor.Value > noisiest*c.Limit {
+		s.doubt = "the reference does not agree with itself, or its repeats failed, which could hide anything"
+	}
 	switch {
 	case float64(len(pairs)) < (1-mostLost)*float64(len(m.pairs)) || d.Unrelated.Or(1) <= sameVector:
 		c.decide(Inconclusive, "the reference gives the same result for different texts, so there is nothing to compare")
 	case !d.High.Known || !d.Unrelated.Known:
+		// Among so few, nothing shows what is corrupt.
 		c.decide(Inconclusive, "an interval needs %d different prompts", leastPrompts)
-	case c.CorruptN > 1:
-		c.decide(Different, "%d of %d replies are corrupt", c.CorruptN, c.PromptsN)
-	case !d.Floor.Known || d.Floor.Value > noisiest*c.Limit:
-		c.decide(Inconclusive, "the reference does not agree with itself, or its repeats failed, which could hide anything")
-	case d.Low.Value > allowed:
-		c.decide(Different, "%s", figures)
-	case c.CorruptN == 1:
-		c.wantMore("1 of %d replies is corrupt, which may be chance", c.PromptsN)
-	case d.High.Value > allowed:
-		c.wantMore("%s", figures)
 	default:
-		c.decide(Equivalent, "%s", figures)
+		c.decideOn(s, pairs, all)
 	}
 }

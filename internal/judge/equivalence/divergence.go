@@ -5,6 +5,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"gonum.org/v1/gonum/stat"
+
 	"loadcell/internal/record/logprobs"
 )
 
@@ -36,10 +38,10 @@ func probabilityOf(p *logprobs.Place, token string) (sum float64) {
 	return sum
 }
 
-// divergence is KL(p‖q) in nats, over p's listed tokens and one lump for all others. A token that
-// q does not list gets as much as it can have there, so the figure errs on the low side.
+// divergence estimates KL(p‖q) in nats. It is exact over p's listed tokens and one lump for all others, but that a token
+// which q does not list gets as much as it can have there. What that leaves out is taken to vary as the tokens do that both list.
 func divergence(p, q *logprobs.Place) (kl float64) {
-	var missing []float64
+	var missing, ratios []float64
 	var sharedP, sharedQ, missingP, listedQ float64
 	for i, token := range p.Top {
 		if slices.Index(p.Top, token) < i {
@@ -51,6 +53,7 @@ func divergence(p, q *logprobs.Place) (kl float64) {
 			missing = append(missing, inP)
 			missingP += inP
 		default:
+			ratios = append(ratios, math.Log(inP/inQ))
 			kl += inP * math.Log(inP/inQ)
 			sharedP += inP
 			sharedQ += inQ
@@ -58,6 +61,10 @@ func divergence(p, q *logprobs.Place) (kl float64) {
 	}
 	for _, logprob := range q.Logprobs {
 		listedQ += math.Exp(float64(logprob))
+	}
+	// Errors of variance v in logits give a KL of v/2, however probable their tokens are.
+	if len(ratios) > 1 {
+		kl += max(1-sharedP, 0) * stat.Variance(ratios, nil) / 2
 	}
 	restP, restQ := max(1-sharedP, rounding), max(1-sharedQ, rounding)
 	scale := min(restQ/restP, max(1-listedQ, rounding)/missingP)
@@ -75,14 +82,19 @@ func divergence(p, q *logprobs.Place) (kl float64) {
 // pair is two replies to one prompt, and how they compare while they have the same text before them.
 type pair struct {
 	reference, other *logprobs.Reply
-	places, sameTop  int
+	// tally has the KL of all the places that were compared, and late that of those past a short reply's end.
+	tally
+	late tally
+	// depth is how far into the replies those reach.
+	sameTop, depth int
 	// scored has the other's places along the reference's text, if they were compared after the two had parted.
 	scored []logprobs.Place
-	sumKL  float64
 	// worst is the place of worstKL, or that of a token that the reference all but rules out.
 	worst    int
 	worstKL  float64
 	ruledOut bool
+	// worstEnd has the worst place instead, if that is in an end that was resumed.
+	worstEnd *pair
 	// isBroken says that a text is not that of its tokens, or that the logprobs were no numbers.
 	isBroken bool
 	// isUnexplained says that the texts part where the logprobs neither allow it nor rule it out.
@@ -94,32 +106,53 @@ type pair struct {
 // isSuspect reports whether a pair is amiss by other signs than its KL.
 func (c *pair) isSuspect() bool { return c.ruledOut || c.isBroken || c.isUnexplained }
 
+func (c *pair) badness() float64 {
+	if c.ruledOut || c.isBroken {
+		return max(c.worstKL, implausible)
+	}
+	return c.worstKL
+}
+
 func pairOf(reference, other *logprobs.Reply) pair {
 	c := pair{reference: reference, other: other}
-	for i := range min(len(reference.Places), len(other.Places)) {
+	c.compareFrom(0)
+	c.compareTexts()
+	return c
+}
+
+// compareFrom compares places up to the first at which the tokens differ.
+func (c *pair) compareFrom(from int) {
+	reference, other := c.reference, c.other
+	for i := from; i < min(len(reference.Places), len(other.Places)); i++ {
 		p, q := &reference.Places[i], &other.Places[i]
 		if p.Token != q.Token && (isJoined(p) || isJoined(q)) {
 			break
 		}
 		if isReal(p) && isReal(q) {
-			c.add(i, q, p.Token == q.Token)
+			c.addPlace(i, q, p.Token == q.Token)
 		}
 		if p.Token != q.Token {
-			if isReal(p) && rulesOut(p, q.Token) {
+			// To force a length, one engine bars the token that would end a reply, and another goes on after it.
+			if isReal(p) && rulesOut(p, q.Token) && (!reference.IsWhole || !isReal(q) || !wouldEnd(q) || !wouldEnd(p)) {
 				c.worst, c.ruledOut = i, true
 			}
 			c.isUnexplained = isReal(p) && !isReal(q) && !slices.Contains(p.Top, q.Token)
 			break
 		}
 	}
-	c.compareTexts()
-	return c
 }
 
-func (c *pair) add(i int, q *logprobs.Place, sameTop bool) {
+func wouldEnd(p *logprobs.Place) bool {
+	token := likeliestOf(p)
+	return token == "" || marker.MatchString(token)
+}
+
+func (c *pair) addPlace(i int, q *logprobs.Place, sameTop bool) {
 	kl := divergence(&c.reference.Places[i], q)
-	c.places++
-	c.sumKL += kl
+	c.add(tally{kl, 1})
+	if c.depth = i + 1; i >= logprobs.ReplyTokens {
+		c.late.add(tally{kl, 1})
+	}
 	if kl > c.worstKL {
 		if c.worstKL = kl; !c.ruledOut && !c.isBroken {
 			c.worst = i
@@ -142,7 +175,7 @@ func (c *pair) goOn(scored []logprobs.Place) {
 	c.scored = scored
 	for i := parted + 1; i < end; i++ {
 		if p, q := &reference[i], &scored[i]; isReal(p) && isReal(q) {
-			c.add(i, q, likeliestOf(p) == likeliestOf(q))
+			c.addPlace(i, q, likeliestOf(p) == likeliestOf(q))
 		}
 	}
 }

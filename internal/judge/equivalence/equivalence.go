@@ -103,13 +103,19 @@ func (s *Self) LoadWords() string { return fmt.Sprintf("under load (%d in flight
 func Of(baselineName, name string, baselinePasses, passes []logprobs.Pass, limit float64) *Result {
 	baseline, variant := sideOf(baselineName, baselinePasses), sideOf(name, passes)
 	lacks := cmp.Or(variant.lacking(), baseline.lacking())
-	idle := match(baseline.replies[logprobs.Idle], variant.replies[logprobs.Idle], lacks)
+	idle := baseline.match(variant.replies[logprobs.Idle], lacks)
 	r := &Result{Check: Check{Limit: limit, Worst: []Place{}}, Self: variant.self(limit)}
 	if tokenizersDiffer(idle.pairs) && idle.pairs[0].reference.By == "" {
 		r.decide(Inconclusive, "the two have different tokenizers, so they are not compared")
 	} else {
 		idle.goOn(variant.replies[logprobs.Scored])
+		idle.compareEnds(variant.replies[logprobs.Resumed])
 		r.Check = *check(idle, baseline.against(logprobs.Repeat, lacks), limit)
+	}
+	if doubt := timedDoubt(baseline.scope.Timed, variant.scope.Timed); doubt != "" && r.Verdict == Equivalent {
+		if own := baseline.self(limit); areExact(&r.Check, r.Self.UnderLoad, r.Self.Cached, own.UnderLoad, own.Cached) {
+			r.decide(Inconclusive, "in the timed trials %s", doubt)
+		}
 	}
 	r.Idle, r.IdleNote = r.Verdict, r.Note
 	r.Verdict, r.Note, r.Open = together(cmp.Or(variant.fault, baseline.fault),

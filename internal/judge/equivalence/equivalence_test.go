@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 )
@@ -132,12 +135,41 @@ func TestDivergence(t *testing.T) {
 	}{
 		"the same":       {top{"a": .6, "b": .3}, top{"a": .6, "b": .3}, 0},
 		"all listed":     {top{"a": .5, "b": .5}, top{"a": .9, "b": .1}, .5*math.Log(.5/.9) + .5*math.Log(.5/.1)},
-		"a lump":         {top{"a": .5, "b": .2}, top{"a": .6, "b": .3}, .5*math.Log(.5/.6) + .2*math.Log(.2/.3) + .3*math.Log(.3/.1)},
+		"a lump":         {top{"a": .5, "b": .2}, top{"a": .6, "b": .3}, .5*math.Log(.5/.6) + .2*math.Log(.2/.3) + .3*math.Log(.3/.1) + .3*math.Pow(math.Log(.5/.6)-math.Log(.2/.3), 2)/4},
 		"the last swaps": {top{"a": .8, "b": .01}, top{"a": .8, "c": .01}, 0},
 		"none shared":    {top{"a": .9, "b": .05}, top{"c": .8, "d": .01}, .9*math.Log(.9/.01) + .05*math.Log(.05/.01) + .05*math.Log(.05/.98)},
 	} {
 		if got := divergence(placeOf(c.p), placeOf(c.q)); math.Abs(got-c.want) > 1e-4 {
 			t.Errorf("%s: got %g, want %g", name, got, c.want)
+		}
+	}
+}
+
+func TestDivergenceFromTheTopIsNearThatOfTheWholeVocabulary(t *testing.T) {
+	const vocabulary, listed = 1000, 20
+	random := rand.New(rand.NewPCG(1, 1))
+	// Zipf's law leaves half the probability outside the top.
+	withError := func(spread float64) (all []float64, top *logprobs.Place) {
+		for rank := range vocabulary {
+			all = append(all, math.Exp(spread*random.NormFloat64())/float64(rank+1))
+		}
+		floats.Scale(1/floats.Sum(all), all)
+		sorted, order, likeliest := slices.Clone(all), make([]int, vocabulary), map[string]float64{}
+		floats.Argsort(sorted, order)
+		for _, token := range order[vocabulary-listed:] {
+			likeliest[fmt.Sprint(token)] = all[token]
+		}
+		return all, placeOf(likeliest)
+	}
+	p, topP := withError(0)
+	for _, spread := range []float64{0.03, 0.15, 0.5} {
+		var got, want float64
+		for range 100 {
+			q, topQ := withError(spread)
+			got, want = got+divergence(topP, topQ), want+stat.KullbackLeibler(p, q)
+		}
+		if got < 0.8*want || got > 1.1*want {
+			t.Errorf("errors of %g: got %.2f of the true KL", spread, got/want)
 		}
 	}
 }

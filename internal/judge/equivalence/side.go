@@ -14,6 +14,7 @@ type side struct {
 	replies  map[logprobs.Condition][]*logprobs.Reply
 	inFlight int
 	fault    string
+	scope    logprobs.Scope
 	// lacks says what is wrong with its logprobs, if they cannot be used.
 	lacks string
 }
@@ -25,6 +26,10 @@ func sideOf(name string, passes []logprobs.Pass) *side {
 	}
 	for _, pass := range passes {
 		s.fault = cmp.Or(s.fault, pass.Fault)
+		if timed := s.scope.Timed; pass.Scope != nil {
+			s.scope = *pass.Scope
+			s.scope.Timed = slices.Concat(timed, pass.Scope.Timed)
+		}
 		s.inFlight = max(s.inFlight, pass.InFlight)
 		for i := range pass.Replies {
 			r := &pass.Replies[i]
@@ -74,6 +79,10 @@ type matched struct {
 	// lost counts the prompts with a failure or without logprobs on one side, and whyLost tells of one.
 	lost    int
 	whyLost string
+	// refused are those of them that were sent for being the longest, and are too long for both. lostIn counts the others by their groups.
+	refused int
+	lostIn  map[string]int
+	scope   logprobs.Scope
 	// lacks is set if only the texts can be compared.
 	lacks string
 	// isSelf says that both are one server's.
@@ -81,11 +90,11 @@ type matched struct {
 }
 
 // seen counts the replies that were compared. Corruption is not seen after rounding has parted
-// two texts, so of a server against itself, only the part before that counts.
+// two texts, so of a server against itself, only the part before that counts, unless the end was resumed.
 func (m matched) seen() (replies float64) {
 	for _, p := range m.pairs {
 		if m.isSelf && m.lacks == "" {
-			replies += float64(p.places) / float64(max(len(p.reference.Places), 1))
+			replies += float64(p.depth) / float64(max(len(p.reference.Places), 1))
 		} else {
 			replies++
 		}
@@ -93,15 +102,16 @@ func (m matched) seen() (replies float64) {
 	return replies
 }
 
-func match(references, others []*logprobs.Reply, lacks string) matched {
-	m := matched{lacks: lacks}
-	for _, reference := range references {
+// match sets replies against a side's idle ones.
+func (s *side) match(others []*logprobs.Reply, lacks string) matched {
+	m := matched{lacks: lacks, scope: s.scope, lostIn: map[string]int{}}
+	for _, reference := range s.replies[logprobs.Idle] {
 		other := replyTo(reference.Prompt, others)
 		if other == nil {
 			continue
 		}
 		why := cmp.Or(other.Error, reference.Error)
-		if other.PromptSHA256 != reference.PromptSHA256 {
+		if other.PromptSHA256 != reference.PromptSHA256 || other.IsWhole != reference.IsWhole {
 			why = "the two were sent different prompts"
 		}
 		p := pair{reference: reference, other: other}
@@ -123,6 +133,13 @@ func match(references, others []*logprobs.Reply, lacks string) matched {
 		}
 		m.lost++
 		m.whyLost = cmp.Or(m.whyLost, why)
+		if reference.IsLongest && reference.Error != "" && other.Error != "" {
+			m.refused++
+			continue
+		}
+		for _, group := range groupsOf(reference) {
+			m.lostIn[group]++
+		}
 	}
 	return m
 }
@@ -145,8 +162,9 @@ func (m matched) goOn(scored []*logprobs.Reply) {
 
 // against sets one of a side's conditions against its idle replies.
 func (s *side) against(condition logprobs.Condition, lacks string) matched {
-	m := match(s.replies[logprobs.Idle], s.replies[condition], lacks)
+	m := s.match(s.replies[condition], lacks)
 	m.isSelf = true
+	m.compareEnds(s.replies[logprobs.Resumed])
 	return m
 }
 

@@ -16,15 +16,16 @@ import (
 	"loadcell/internal/record/logprobs"
 )
 
-// mostLogprobsBytes is far beyond a short reply with its logprobs.
-const mostLogprobsBytes = 8 << 20
+// mostLogprobsBytes is far beyond the longest reply with its logprobs.
+const mostLogprobsBytes = logprobs.MostReplyTokens * (8 << 10)
 
 // LogprobsAsk is a request for a whole, greedy reply with the Top likeliest tokens at each place. With 0 it asks for none.
 type LogprobsAsk struct {
 	Ask
 	Top int
-	// Given is the beginning of a reply, for the server to score. The places are then those of the prompt, of Given, and of the reply.
-	Given string
+	// Given is the beginning of a reply, to go on from. With Scores, the places are those of the prompt, of Given, and of the reply.
+	Given  string
+	Scores bool
 }
 
 // TakesCacheSalt reports whether a server is a vLLM that cannot have the V0 engine, which refuses a salt.

@@ -6,11 +6,13 @@ import (
 	"strconv"
 )
 
-// giveText puts Given after the prompt, and asks for the logprobs of both: by echo, or in chat as vLLM has it.
+// giveText puts Given after the prompt, and with Scores asks for the logprobs of both: by echo, or in chat as vLLM has it.
 func (ask *LogprobsAsk) giveText(api *Definition, extra fields) {
 	if api.Name == "completions" {
 		ask.Prompt += ask.Given
-		extra["echo"] = json.RawMessage("true")
+		if ask.Scores {
+			extra["echo"] = json.RawMessage("true")
+		}
 		return
 	}
 	message := func(role, text string) json.RawMessage {
@@ -23,5 +25,7 @@ func (ask *LogprobsAsk) giveText(api *Definition, extra fields) {
 	ask.Messages = append(slices.Clip(ask.Messages), message("assistant", ask.Given))
 	extra["continue_final_message"] = json.RawMessage("true")
 	extra["add_generation_prompt"] = json.RawMessage("false")
-	extra["prompt_logprobs"] = json.RawMessage(strconv.Itoa(ask.Top))
+	if ask.Scores {
+		extra["prompt_logprobs"] = json.RawMessage(strconv.Itoa(ask.Top))
+	}
 }

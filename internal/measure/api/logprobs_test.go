@@ -25,7 +25,7 @@ func TestGivenTextFollowsThePromptInChat(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got := string(e.logprobsBody(LogprobsAsk{Top: 5, Given: "b", Ask: Ask{Dialect: record.Dialect{CapField: MaxTokens}, Prompt: "a", OutputTokens: 1}}))
+	got := string(e.logprobsBody(LogprobsAsk{Top: 5, Given: "b", Scores: true, Ask: Ask{Dialect: record.Dialect{CapField: MaxTokens}, Prompt: "a", OutputTokens: 1}}))
 	for _, want := range []string{
 		`[{"content":"a","role":"user"},{"content":"b","role":"assistant"}]`, `"add_generation_prompt":false`, `"continue_final_message":true`, `"prompt_logprobs":5`,
 	} {

@@ -30,17 +30,20 @@ type Pass struct {
 	Server  record.Server
 	Timeout time.Duration
 	// Items are the prompts that are checked, and First the number of the first.
-	Items []workload.Item
+	Items []Prompt
 	First int
 	// InFlight is the load. Filler returns the body of one of its other requests, or false if there is none.
 	InFlight int
 	Filler   func() ([]byte, bool)
-	// Baseline has the replies that this server is to score, if it can.
+	// Baseline has the replies that this server is to score and resume, if it can.
 	Baseline []logprobs.Reply
 	// Keep gets each reply, from any goroutine.
 	Keep func(logprobs.Reply)
 
-	idle     map[int]logprobs.Reply
+	idle map[int]logprobs.Reply
+	// whole has the replies of the load's length, by item.
+	whole    map[int][]logprobs.Reply
+	keeping  sync.Mutex
 	top      int
 	salt     string
 	series   uint64
@@ -52,7 +55,7 @@ type Pass struct {
 // Run sends the pass. It fails only if the server answers nothing.
 func (p *Pass) Run(ctx context.Context) error {
 	p.salt, p.series = rand.Text(), mathrand.Uint64()
-	p.idle = map[int]logprobs.Reply{}
+	p.idle, p.whole = map[int]logprobs.Reply{}, map[int][]logprobs.Reply{}
 	p.findTop(ctx)
 	// Where the cache cannot be passed by, only a prompt's first sending is computed whole.
 	// So half are first sent alone, and half under load.
@@ -69,23 +72,26 @@ func (p *Pass) Run(ctx context.Context) error {
 		return fmt.Errorf("%d requests of the logprobs pass failed in a row: %s", p.failures, p.cause)
 	}
 	p.score(ctx)
+	p.resume(ctx)
 	return nil
 }
 
 // findTop asks for fewer tokens until the server takes the request: vLLM gives 20, and OpenAI's completions 5.
 func (p *Pass) findTop(ctx context.Context) {
 	for _, p.top = range []int{20, 5, 0} {
-		ask := p.ask(workload.Item{Prompt: "Say a word.", OutputTokens: 1})
+		ask := p.ask(Prompt{Item: workload.Item{Prompt: "Say a word.", OutputTokens: 1}})
 		if p.top == 0 || !p.Clients[0].Logprobs(ctx, wire.Call{Timeout: p.Timeout}, ask, &logprobs.Reply{}) {
 			return
 		}
 	}
 }
 
-func (p *Pass) ask(item workload.Item) api.LogprobsAsk {
-	// What a model says past its end is no one's output.
-	ask := api.AskFor(item, &p.Server)
-	ask.Dialect.IgnoreEOS, ask.Dialect.MinTokens = false, false
+func (p *Pass) ask(prompt Prompt) api.LogprobsAsk {
+	ask := api.AskFor(prompt.Item, &p.Server)
+	// What a model says past its end is no one's output, so only a reply that is to reach the load's depth is forced.
+	if !prompt.IsWhole {
+		ask.Dialect.IgnoreEOS, ask.Dialect.MinTokens = false, false
+	}
 	return api.LogprobsAsk{Top: p.top, Ask: ask}
 }
 
@@ -94,9 +100,11 @@ func (p *Pass) alone(ctx context.Context, i int, conditions ...logprobs.Conditio
 		if p.failures >= hopelessAfter || ctx.Err() != nil {
 			return
 		}
-		p.failures++
-		if p.cause = p.send(ctx, i, condition); p.cause == "" {
+		// The longest may well be too long for the server.
+		if cause := p.send(ctx, i, condition); cause == "" {
 			p.failures = 0
+		} else if !p.Items[i].IsLongest {
+			p.failures, p.cause = p.failures+1, cause
 		}
 	}
 }
@@ -104,8 +112,13 @@ func (p *Pass) alone(ctx context.Context, i int, conditions ...logprobs.Conditio
 // send keeps a prompt's reply, and returns the request's failure, if any.
 func (p *Pass) send(ctx context.Context, i int, condition logprobs.Condition) string {
 	reply := p.fetch(ctx, i, condition, p.ask(p.Items[i]))
+	p.keeping.Lock()
+	defer p.keeping.Unlock()
 	if condition == logprobs.Idle {
 		p.idle[reply.Prompt] = reply
+	}
+	if p.Items[i].IsWhole && condition != logprobs.Repeat {
+		p.whole[i] = append(p.whole[i], reply)
 	}
 	p.Keep(reply)
 	return reply.Error
@@ -121,14 +134,19 @@ func (p *Pass) fetch(ctx context.Context, i int, condition logprobs.Condition, a
 		if condition == logprobs.Cached {
 			shared = logprobs.Idle
 		}
-		ask.CacheSalt = fmt.Sprint(p.salt, i, shared)
+		if ask.CacheSalt = fmt.Sprint(p.salt, i, shared); condition == logprobs.Resumed {
+			ask.CacheSalt = rand.Text()
+		}
 	}
 	hash := sha256.New()
 	hash.Write([]byte(item.Prompt))
 	for _, message := range item.Messages {
 		hash.Write(message)
 	}
-	reply := logprobs.Reply{Prompt: p.First + i, PromptSHA256: fmt.Sprintf("%x", hash.Sum(nil)), Condition: condition}
+	reply := logprobs.Reply{
+		Prompt: p.First + i, PromptSHA256: fmt.Sprintf("%x", hash.Sum(nil)), Condition: condition,
+		Class: item.Class, DataLine: item.Line, IsLongest: item.IsLongest, IsWhole: item.IsWhole,
+	}
 	call := wire.Call{Conversation: wire.Conversation{Series: p.series, Number: i}, Timeout: p.Timeout}
 	// By twos, so that each server has prompts of both halves.
 	p.Clients[i/2%len(p.Clients)].Logprobs(ctx, call, ask, &reply)

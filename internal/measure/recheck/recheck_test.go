@@ -23,6 +23,7 @@ type sent struct {
 	Top    int    `json:"logprobs"`
 	Salt   string `json:"cache_salt"`
 	Echo   bool   `json:"echo"`
+	Forced bool   `json:"ignore_eos"`
 }
 
 // run sends four prompts with four in flight, and returns their replies by prompt and condition.
@@ -44,14 +45,17 @@ func run(t *testing.T, answer func(http.ResponseWriter, sent), baseline ...logpr
 	var mu sync.Mutex
 	replies := map[string]logprobs.Reply{}
 	pass := &Pass{
-		Clients: []*api.Client{client}, Server: record.Server{Engine: "vllm", Dialect: record.Dialect{CapField: api.MaxTokens}}, Timeout: time.Minute,
-		Items: []workload.Item{{Prompt: "0"}, {Prompt: "1"}, {Prompt: "2"}, {Prompt: "3"}}, InFlight: 4, Baseline: baseline,
+		Clients: []*api.Client{client}, Server: record.Server{Engine: "vllm", Dialect: record.Dialect{CapField: api.MaxTokens, IgnoreEOS: true}}, Timeout: time.Minute,
+		InFlight: 4, Baseline: baseline,
 		Filler: func() ([]byte, bool) { return []byte(`{"prompt":"filler"}`), true },
 		Keep: func(r logprobs.Reply) {
 			mu.Lock()
 			defer mu.Unlock()
 			replies[fmt.Sprint(r.Prompt, " ", r.Condition)] = r
 		},
+	}
+	for i := range 4 {
+		pass.Items = append(pass.Items, Prompt{Item: workload.Item{Prompt: fmt.Sprint(i)}, IsWhole: i == 0})
 	}
 	return replies, pass.Run(t.Context())
 }
@@ -118,6 +122,34 @@ func TestTheBaselinesTextIsScoredWhereItDiffersAndTheServerCan(t *testing.T) {
 		got := fmt.Sprint(asked.Load(), len(replies)-logprobs.Requests(4), replies["0 scored"].Places)
 		if want := map[bool]string{true: "2 2 [{x [a] [-1]} {y [a] [-1]} {a [a] [-1]}]", false: "1 0 []"}[canScore]; err != nil || got != want {
 			t.Errorf("got %s, %v; want %s", got, err, want)
+		}
+	}
+}
+
+func TestALongReplyIsResumedOnlyWhereTheServerGoesOnFromGivenText(t *testing.T) {
+	const whole = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"
+	for name, c := range map[string]struct {
+		startsAgain bool
+		addedTokens int
+		want        string
+	}{"it does": {false, 0, whole[:32] + " 32 8"}, "it starts again": {true, 0, " 0 0"}, "a template adds to it": {false, 1, " 0 0"}} {
+		// A character is a token, and the reply ends early unless it is forced.
+		replies, err := run(t, func(w http.ResponseWriter, body sent) {
+			given := len(body.Prompt) - 1
+			text := whole[given:]
+			if c.startsAgain {
+				text = whole
+			}
+			if !body.Forced {
+				text = text[:2]
+			}
+			tokens, _ := json.Marshal(strings.Split(text, ""))
+			_, _ = fmt.Fprintf(w, `{"choices":[{"logprobs":{"tokens":%s,"top_logprobs":[{"a":-1}%s]}}],"usage":{"prompt_tokens":%d}}`,
+				tokens, strings.Repeat(`,{"a":-1}`, len(text)-1), 1+given+min(given, c.addedTokens))
+		})
+		end := replies["0 resumed"]
+		if got := fmt.Sprint(end.Text, " ", end.From, len(end.Places)); err != nil || got != c.want || len(replies["1 idle"].Places) != 2 {
+			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
 }

@@ -3,12 +3,11 @@ package recheck
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"loadcell/internal/record/logprobs"
 )
 
-// longestScored is the most tokens of a prompt that is scored. The server works out logits for each, and sends their top.
+// longestScored is the most tokens of a prompt that is scored, with a short reply. The server works out logits for each, and sends their top.
 const longestScored = 2048
 
 // score asks for the distributions along each of the baseline's replies that the server's own has parted from.
@@ -18,17 +17,13 @@ func (p *Pass) score(ctx context.Context) {
 		own := p.idle[reference.Prompt]
 		shared, before := logprobs.SharedTokens(reference.Places, own.Places), own.InputTokens.Value
 		if reference.Condition != logprobs.Idle || reference.PromptSHA256 != own.PromptSHA256 ||
-			shared == len(own.Places) || shared >= len(reference.Places)-1 || before == 0 || before > longestScored {
+			shared == len(own.Places) || shared >= len(reference.Places)-1 || before == 0 || before+len(reference.Places) > longestScored+logprobs.ReplyTokens {
 			continue
 		}
 		// The last token may be the one that ends a reply. Its place is that of the one token that is asked for.
-		var given strings.Builder
-		for _, place := range reference.Places[:len(reference.Places)-1] {
-			given.WriteString(place.Token)
-		}
 		i := reference.Prompt - p.First
 		ask := p.ask(p.Items[i])
-		ask.Given, ask.OutputTokens = given.String(), 1
+		ask.Given, ask.Scores, ask.OutputTokens = spell(reference.Places[:len(reference.Places)-1]), true, 1
 		reply := p.fetch(ctx, i, logprobs.Scored, ask)
 		if len(reply.Places) <= before {
 			return

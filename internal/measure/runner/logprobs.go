@@ -3,11 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"loadcell/internal/measure/recheck"
 	"loadcell/internal/measure/runner/feed"
+	"loadcell/internal/measure/unmeasured"
 	"loadcell/internal/measure/workload"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
@@ -16,22 +16,14 @@ import (
 // runLogprobs records a logprobs pass. Its step is the number of its first prompt.
 func (r *runner) runLogprobs(ctx context.Context, spec trialSpec) error {
 	w := spec.workload
-	checked, filling := spec, spec
-	// The seed alone fixes its prompts, so that any variant and any run has the same.
-	checked.key = workload.Key{Round: logprobs.Round, Step: spec.key.Step}
-	checked.workload.OutputCap, checked.workload.BatchCap = logprobs.ReplyTokens, logprobs.MostInputs
-	if spec.target.Client.Endpoint.Reranks() {
-		checked.workload = workload.ToRank(checked.workload)
-	}
-	if feed.TakesRows(w) {
-		checked.firstRow = spec.key.Step * checked.workload.Batch()
-		filling.firstRow = checked.firstRow + w.Requests*checked.workload.Batch()
-	}
-	prompts, promptRows, err := r.driver(ctx, checked)
+	survey, prompts, err := r.choosePrompts(ctx, spec)
 	if err != nil {
 		return err
 	}
-	defer promptRows.Close()
+	filling := spec
+	if feed.TakesRows(w) {
+		filling.firstRow = (spec.key.Step + w.Requests) * w.Batch()
+	}
 	filling.key.Step = -1 - spec.key.Step
 	filler, fillerRows, err := r.driver(ctx, filling)
 	if err != nil {
@@ -47,24 +39,51 @@ func (r *runner) runLogprobs(ctx context.Context, spec trialSpec) error {
 		return err
 	}
 	keep, closeLog := openLog[logprobs.Reply](rec, logprobs.File)
-	pass := &recheck.Pass{Clients: spec.target.Clients, Server: spec.server, Timeout: time.Duration(w.Timeout), First: spec.key.Step, InFlight: w.Concurrency, Baseline: spec.baseline, Keep: keep}
-	rows := w.Requests
+	pass := &recheck.Pass{Clients: spec.target.Clients, Server: spec.server, Timeout: time.Duration(w.Timeout), Items: prompts, First: spec.key.Step, InFlight: w.Concurrency, Baseline: spec.baseline, Keep: keep}
+	rows := 0
 	pass.Filler = func() ([]byte, bool) {
 		item, more := filler.Items.Next()
 		rows++
 		return filler.Body(item), more
 	}
-	for range w.Requests {
-		if item, more := prompts.Items.Next(); more {
-			pass.Items = append(pass.Items, item)
-		}
+	if spec.key.Step == 0 && !survey.IsSampled {
+		survey.Scope.Timed = recheck.TimedReplies(&r.plan, r.history.byCell[spec.cell()])
 	}
+	keepScope, closeScope := openLog[logprobs.Scope](rec, logprobs.ScopeFile)
+	keepScope(survey.Scope)
+	closeScope()
 	rec.start(nil, rec)
-	if len(pass.Items) < w.Requests {
-		rec.fail(cmp.Or(prompts.Items.Err(), errors.New("the workload has too few prompts for the logprobs pass")))
-	} else {
-		rec.fail(pass.Run(rec.ctx))
-	}
+	rec.fail(pass.Run(rec.ctx))
 	closeLog()
-	return rec.finish(func(t *record.Trial) { t.Rows = r.rowsTaken(checked, rows) })
+	return rec.finish(func(t *record.Trial) { t.Rows = r.rowsTaken(filling, rows) })
+}
+
+// choosePrompts reads a workload twice: for what it has, and for the prompts of a pass.
+func (r *runner) choosePrompts(ctx context.Context, spec trialSpec) (*recheck.Survey, []recheck.Prompt, error) {
+	first, w := spec.key.Step, &spec.workload
+	// The seed alone fixes its prompts, so that any variant and any run has the same.
+	spec.key, w.BatchCap = workload.Key{Round: logprobs.Round}, logprobs.MostInputs
+	if spec.target.Client.Endpoint.Reranks() {
+		*w = workload.ToRank(*w)
+	}
+	all, allRows, err := r.driver(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer allRows.Close()
+	survey, err := recheck.SurveyOf(ctx, w, all.Items, func() int { return r.files[w.Data.Path].KnownPrompts() })
+	if err != nil {
+		return nil, nil, cmp.Or[error](ctx.Err(), &unmeasured.Error{Err: err})
+	}
+	w.OutputCap = logprobs.MostReplyTokens
+	chosen, chosenRows, err := r.driver(ctx, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer chosenRows.Close()
+	prompts, err := survey.Prompts(chosen.Items, first, w.Requests)
+	if err != nil {
+		return nil, nil, &unmeasured.Error{Err: err}
+	}
+	return survey, prompts, nil
 }

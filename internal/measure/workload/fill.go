@@ -34,7 +34,10 @@ func (g *Generator) randomFor(item Item) *rand.Rand {
 func (g *Generator) synthesize(item *Item, random *rand.Rand) {
 	item.OutputTokens = draw(item.shape.OutputTokens, random)
 	item.Turns = g.drawTurns(random)
-	words := g.wordsFor(item, draw(item.shape.Opening(), random))
+	if item.drawnTokens = draw(item.shape.Opening(), random); item.isOutline {
+		return
+	}
+	words := g.wordsFor(item, item.drawnTokens)
 	item.Fields = OwnFields(g.workload)
 	if g.passages != nil {
 		g.cutPrompt(item, words, prefixPart(item, words, random), nonceOf(g.nonce, item.Index), g.ownPlace(item.Index))

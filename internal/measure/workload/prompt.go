@@ -111,7 +111,10 @@ func (g *Generator) fromTrace(item *Item, random *rand.Rand) {
 		item.OutputTokens = draw(g.workload.Data.TraceOutput, random)
 	}
 	item.Line = int(row.Line)
-	words := g.wordsFor(item, int(row.InputTokens))
+	if item.drawnTokens = int(row.InputTokens); item.isOutline {
+		return
+	}
+	words := g.wordsFor(item, item.drawnTokens)
 	if g.passages != nil {
 		parts := blockParts(digest("block"), g.data.Blocks.Of(row), func(blocks int) int { return blocks * g.data.Blocks.Tokens })
 		g.cutPrompt(item, words, parts, nonceOf(g.nonce, item.Index), g.ownPlace(item.Index))

@@ -72,6 +72,9 @@ type Item struct {
 	// later has a file's further turns, and ownOutput is its row's reply length.
 	later     []dataset.Turn
 	ownOutput int
+	// isOutline leaves out a prompt that would be made up, of drawnTokens.
+	isOutline   bool
+	drawnTokens int
 }
 
 // Data is the content of a workload's file: one of the three.
@@ -193,12 +196,14 @@ func (g *Generator) place() (at time.Duration, more bool) {
 }
 
 // Next returns the next request, or false when there are no more.
-func (g *Generator) Next() (Item, bool) {
+func (g *Generator) Next() (Item, bool) { return g.make(false) }
+
+func (g *Generator) make(isOutline bool) (Item, bool) {
 	at, more := g.NextAt()
 	if !more {
 		return Item{}, false
 	}
-	item := Item{Index: g.next, At: at, Turns: 1, shape: g.workload.Shape}
+	item := Item{Index: g.next, At: at, Turns: 1, shape: g.workload.Shape, isOutline: isOutline}
 	g.next++
 	g.isPlaced = false
 	if g.playlist != nil {

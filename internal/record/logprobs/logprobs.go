@@ -21,6 +21,10 @@ const (
 	Round = -1
 	// ReplyTokens caps the replies.
 	ReplyTokens = 32
+	// MostReplyTokens caps those that are whole.
+	MostReplyTokens = 8192
+	// EndTokens of a long reply are made again when it is resumed.
+	EndTokens = 8
 )
 
 // Sizes are the prompts of a variant's first pass, and of those that follow while the answer is open.
@@ -28,6 +32,15 @@ var Sizes = [...]int{96, 96, 192}
 
 // Requests returns how many replies a pass over so many prompts has.
 func Requests(prompts int) int { return 3*prompts + prompts/2 }
+
+// MostWhole returns how many of so many prompts may get a reply of the load's length.
+func MostWhole(prompts int) int { return prompts / 4 }
+
+// WholeBudget returns how many tokens those may have together, and how many are whole whatever they have.
+func WholeBudget(prompts int) (tokens, fewest int) { return 86 * prompts, max(prompts/16, 2) }
+
+// MostResumed returns how many requests may resume those: one to try it, and one each for the idle, cached, loaded and baseline's reply.
+func MostResumed(prompts int) int { return 5 * MostWhole(prompts) }
 
 // Condition is how a prompt was sent.
 type Condition string
@@ -45,14 +58,22 @@ const (
 	// Scored has the server's distributions along the baseline's reply, where its own took another way.
 	// Only some servers can give them, so Requests does not count them.
 	Scored Condition = "scored"
+	// Resumed has the places that follow Text, which is a long reply's up to its token From. Requests does not count those either.
+	Resumed Condition = "resumed"
 )
 
 // Reply is a line of File.
 type Reply struct {
 	// Prompt numbers the prompts through all of a variant's passes.
-	Prompt       int          `json:"prompt"`
-	PromptSHA256 string       `json:"prompt_sha256"`
-	Condition    Condition    `json:"condition"`
+	Prompt       int       `json:"prompt"`
+	PromptSHA256 string    `json:"prompt_sha256"`
+	Condition    Condition `json:"condition"`
+	Class        string    `json:"class,omitempty"`
+	DataLine     int       `json:"data_line,omitempty"`
+	// IsLongest says that it was chosen for the length of its prompt or its reply, and IsWhole that the reply was asked for as the load does.
+	IsLongest    bool         `json:"longest,omitempty"`
+	IsWhole      bool         `json:"whole,omitempty"`
+	From         int          `json:"from,omitempty"`
 	Error        string       `json:"error,omitempty"`
 	InputTokens  record.Count `json:"input_tokens"`
 	CachedTokens record.Count `json:"cached_tokens"`
@@ -81,6 +102,9 @@ func SharedTokens(a, b []Place) (n int) {
 // Redact removes secrets. A reply that has one loses its tokens, which spell it too.
 func (r *Reply) Redact(secrets secret.Set) {
 	var spelled []byte
+	if r.Condition == Resumed {
+		spelled = []byte(r.Text)
+	}
 	for _, place := range r.Places {
 		spelled = append(spelled, place.Token...)
 	}
@@ -101,6 +125,8 @@ func (r *Reply) Redact(secrets secret.Set) {
 // Pass is what one trial of the pass left.
 type Pass struct {
 	Replies []Reply
+	// Scope is nil if it was not recorded.
+	Scope *Scope
 	// InFlight is the load that it kept up.
 	InFlight int
 	// Fault says why it is not whole.
@@ -120,7 +146,7 @@ func Read(dir *record.TrialDir) (pass Pass, isOne bool, err error) {
 	counted := 0
 	err = journal.EachIfPresent(dir, File, func(r *Reply) {
 		if !slices.ContainsFunc(r.Places, func(p Place) bool { return len(p.Top) != len(p.Logprobs) }) {
-			if pass.Replies = append(pass.Replies, *r); r.Condition != Scored {
+			if pass.Replies = append(pass.Replies, *r); r.Condition != Scored && r.Condition != Resumed {
 				counted++
 			}
 		}
@@ -128,5 +154,9 @@ func Read(dir *record.TrialDir) (pass Pass, isOne bool, err error) {
 	if want := Requests(dir.Requests); counted != want {
 		pass.Fault = fmt.Sprintf("%s/%s has %d of its %d replies", dir.Name, File, counted, want)
 	}
-	return pass, true, journal.UnlessDamage(err)
+	scopeErr := journal.EachIfPresent(dir, ScopeFile, func(s *Scope) { pass.Scope = s })
+	if scopeErr != nil {
+		pass.Fault = cmp.Or(pass.Fault, scopeErr.Error())
+	}
+	return pass, true, cmp.Or(journal.UnlessDamage(err), journal.UnlessDamage(scopeErr))
 }

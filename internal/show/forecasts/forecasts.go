@@ -28,7 +28,7 @@ func Of(plan *record.Plan, f record.Forecast) *sheet.Sheet {
 	out.Gap()
 	out.Field(sheet.Terminal, "Cells", sheet.Whole(len(f.Cells)))
 	if most > 0 {
-		out.Fieldf(sheet.Terminal, "Output", "its check takes %s to %s short requests, and load beside some of them", sheet.Whole(fewest), sheet.Whole(most))
+		out.Fieldf(sheet.Terminal, "Output", "its check takes %s to %s requests, most of them short, and load beside some of them", sheet.Whole(fewest), sheet.Whole(most))
 	}
 	hint := ""
 	if plan.Rounds > 1 && slices.ContainsFunc(plan.Workloads, func(w record.Workload) bool { return !w.ChoosesLoad() }) {

@@ -9,14 +9,13 @@ import (
 	"loadcell/internal/judge/equivalence"
 	"loadcell/internal/judge/summary"
 	"loadcell/internal/record"
-	"loadcell/internal/record/logprobs"
 	"loadcell/internal/show/sheet"
 )
 
 // row is one check: a variant in some condition, set against a reference.
 type row struct {
 	*equivalence.Check
-	label, reference, other string
+	workload, label, reference, other string
 }
 
 func (r row) distance() *equivalence.Distance { return cmp.Or(r.Distance, &equivalence.Distance{}) }
@@ -47,10 +46,16 @@ func Add(out *sheet.Sheet, s *summary.Summary) {
 		return sheet.Percent(r.SameTop.Value)
 	})
 	table.Add("prompts", func(r row) string { return sheet.Whole(r.PromptsN) })
+	table.Add("to token", func(r row) string {
+		if !r.Coverage.Depth.Known {
+			return sheet.Missing
+		}
+		return sheet.Whole(r.Coverage.Depth.Value)
+	})
 	table.TextColumns = 2
 	out.Table(sheet.Everywhere, &table.Table, "")
-	if s.Plan().Generates() {
-		out.Note(sheet.Everywhere, fmt.Sprintf("Nothing after a reply's first %d tokens is compared.", logprobs.ReplyTokens))
+	for _, note := range coverageNotes(s.Plan().Workloads, rows) {
+		out.Note(sheet.Everywhere, note)
 	}
 	for _, r := range rows {
 		if r.Verdict != equivalence.Equivalent || (!r.KL.Known && r.Distance == nil) || r.LostN > 0 {
@@ -73,12 +78,12 @@ func rowsOf(s *summary.Summary) (rows []row) {
 			if e := comparison.Equivalence; e != nil && comparison.Variant == c.Variant && comparison.Workload == c.Workload {
 				idle := e.Check
 				idle.Verdict, idle.Note, self = e.Idle, e.IdleNote, e.Self
-				rows = append(rows, row{&idle, name + " against " + comparison.Baseline, comparison.Baseline, c.Variant})
+				rows = append(rows, row{&idle, c.Workload, name + " against " + comparison.Baseline, comparison.Baseline, c.Variant})
 			}
 		}
 		rows = append(rows,
-			row{self.UnderLoad, sheet.JoinKnown(" ", name, self.LoadWords()), "idle", "under load"},
-			row{self.Cached, sheet.JoinKnown(" ", name, equivalence.CachedWords), "cold", "cached"})
+			row{self.UnderLoad, c.Workload, sheet.JoinKnown(" ", name, self.LoadWords()), "idle", "under load"},
+			row{self.Cached, c.Workload, sheet.JoinKnown(" ", name, equivalence.CachedWords), "cold", "cached"})
 	}
 	return rows
 }
@@ -94,7 +99,7 @@ func addWorst(out *sheet.Sheet, r row) {
 		if place.Corrupt && place.KL < 1 {
 			fault = "goes on as no rounding explains"
 		}
-		out.Note(in, fmt.Sprintf("Prompt %d, token %d, %s:", place.Prompt, place.Token, fault))
+		out.Note(in, fmt.Sprintf("Prompt %d%s, token %d, %s:", place.Prompt, origin(place), place.Token, fault))
 		out.Add(in, sheet.Block{Difference: &sheet.Difference{Before: place.Before, Sides: []sheet.Field{{Label: r.reference, Text: place.Reference}, {Label: r.other, Text: place.Other}}}})
 		in = sheet.Page
 	}

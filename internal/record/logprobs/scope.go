@@ -1,0 +1,22 @@
+package logprobs
+
+// ScopeFile has a pass's Scope, as one line.
+const ScopeFile = "logprobs-scope.jsonl"
+
+// Scope is the workload that a pass is a sample of.
+type Scope struct {
+	// Rows is zero without a file, or if its end was not reached.
+	Rows    int `json:"rows,omitempty"`
+	Classes int `json:"classes,omitempty"`
+	// ReplyTokens is the longest reply that the load asks for.
+	ReplyTokens int `json:"reply_tokens,omitempty"`
+	// Timed has the greedy replies of the trials before a variant's first pass.
+	Timed []Timed `json:"timed,omitempty"`
+}
+
+// Timed is a request and its reply, as short hashes.
+type Timed struct {
+	Request  string `json:"request"`
+	Output   string `json:"output"`
+	DataLine int    `json:"data_line,omitempty"`
+}
