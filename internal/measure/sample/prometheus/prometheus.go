@@ -102,7 +102,7 @@ func (m *Endpoint) scrapeAt(ctx context.Context, address string, isAGuess bool) 
 	switch {
 	case err != nil || found.isEngines():
 	case found.isBinary && len(found.kinds()) == 0:
-		err = uselessReply{errors.New("its reply is not text: it may be protobuf, or compressed by other means than gzip; have it served plain")}
+		err = uselessReply{errors.New("its reply is not text: it may be compressed, or protobuf; have it served plain")}
 	case !m.takesExporters:
 		err = uselessReply{errors.New("it has no metric known from " + engines)}
 	case len(found.kinds()) == 0:

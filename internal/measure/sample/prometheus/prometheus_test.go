@@ -115,7 +115,7 @@ func BenchmarkMetricsRead(b *testing.B) {
 	}
 }
 
-func TestAPageMayBePackedOrMarked(t *testing.T) {
+func TestAPageMayBeMarkedAndOneThatIsPackedIsCalledSo(t *testing.T) {
 	const plain, mark = "tgi_queue_size 7\ntgi_batch_current_size 3\n", "\xef\xbb\xbf"
 	packed := func(text string) string {
 		var out strings.Builder
@@ -125,20 +125,16 @@ func TestAPageMayBePackedOrMarked(t *testing.T) {
 		return out.String()
 	}
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(plain, ""), "\x00") + "\x00"
-	for _, reply := range []string{mark + plain, utf16, packed(plain), packed(mark + plain)} {
+	for _, reply := range []string{mark + plain, utf16} {
 		source, _ := serveMetrics(reply)
 		expectMetrics(t, source, nil, `"requests_waiting":7,"requests_running":3`)
 	}
-	for reply, want := range map[string]string{
-		"\x28\xb5\x2f\xfd\x00\x01":                    "compressed by other means",
-		packed(plain)[:len(packed(plain))-10]:         "unexpected EOF",
-		packed(strings.Repeat(" ", maxScrapeBytes+1)): "over 16 MB",
-	} {
+	for _, reply := range []string{"\x28\xb5\x2f\xfd\x00\x01", packed(plain)} {
 		endpoint := NewEndpoint([]string{"http://server"}, func(context.Context, string) (io.ReadCloser, error) {
 			return io.NopCloser(strings.NewReader(reply)), nil
 		})
-		if _, err := endpoint.scrape(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
+		if _, err := endpoint.scrape(t.Context()); err == nil || !strings.Contains(err.Error(), "may be compressed") {
+			t.Errorf("got %v for %q", err, reply)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -77,35 +76,11 @@ func (p page) kinds() (sources []string) {
 
 func parsePage(body io.Reader) (page, error) {
 	found := page{exported: exporter.Page{}}
-	text, err := textOf(body)
-	if err != nil {
-		return found, err
-	}
-	lines, err := found.sift(text)
+	lines, err := found.sift(textfile.Decode(body))
 	if err == nil && lines.Len() > 0 {
 		found.engine, err = parseScrape(lines)
 	}
 	return found, err
-}
-
-// textOf undoes gzip, which some proxies apply unasked, and a byte-order mark.
-func textOf(body io.Reader) (io.Reader, error) {
-	start := bufio.NewReaderSize(body, 16)
-	head, err := start.Peek(4)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if !bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		if len(head) > 0 && head[0] >= utf8.RuneSelf { // others are spared the copy
-			return textfile.Decode(start), nil
-		}
-		return start, nil
-	}
-	unpacked, err := gzip.NewReader(start)
-	if err != nil {
-		return nil, err
-	}
-	return textfile.Decode(unpacked), nil
 }
 
 func parseScrape(lines io.Reader) (scrape, error) {
