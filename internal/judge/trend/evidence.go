@@ -19,7 +19,6 @@ const (
 	noisyHistory  verdict.Code = "noisy_history"
 	ownGate       verdict.Code = "own_gate"
 	unreadableRun verdict.Code = "unreadable_run"
-	staleRun      verdict.Code = "stale_run"
 	futureRun     verdict.Code = "future_run"
 )
 

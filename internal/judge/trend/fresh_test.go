@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"loadcell/internal/judge/verdict"
-	"loadcell/internal/record"
 )
 
 func wantAt(t *testing.T, now time.Time, want verdict.Verdict, says string, paths ...string) {
@@ -21,46 +20,19 @@ func wantAt(t *testing.T, now time.Time, want verdict.Verdict, says string, path
 	}
 }
 
-func TestARunPassesForHalfItsInterval(t *testing.T) {
-	t.Parallel()
-	for interval, allowed := range map[time.Duration]time.Duration{
-		time.Minute: 10 * time.Minute, time.Hour: 30 * time.Minute, 24 * time.Hour: 12 * time.Hour, 7 * 24 * time.Hour: 12 * time.Hour,
-	} {
-		at := func(number int) time.Time { return day(1).Add(time.Duration(number) * interval) }
-		folder := nights(t, 12, func(number int, n *night) { n.run.Created = at(number).Format(time.RFC3339) })
-		wantAt(t, at(12).Add(allowed), verdict.Pass, "", folder)
-		wantAt(t, at(12).Add(allowed+time.Minute), verdict.Inconclusive, "night-12, ended", folder)
-	}
-}
-
-func TestAnOldRunIsJudgedOnlyByName(t *testing.T) {
+func TestAgeIsToldAndChangesNoVerdict(t *testing.T) {
 	t.Parallel()
 	folder := nights(t, 12, sound)
-	all, err := filepath.Glob(filepath.Join(folder, "*"))
-	must(t, err)
-	wantAt(t, day(400), verdict.Pass, "", folder, filepath.Join(folder, "night-12"))
-	wantAt(t, day(400), verdict.Inconclusive, "ended", folder, filepath.Join(folder, "night-1"))
-	wantAt(t, day(400), verdict.Inconclusive, "ended", all...)
+	wantAt(t, day(400), verdict.Pass, "", folder)
 	wantAt(t, day(400), verdict.Fail, "", nights(t, 12, from(12, slower)))
+	for now, isTold := range map[time.Time]bool{day(12).Add(time.Hour): false, day(13): true} {
+		got := read(t, Options{Gates: []string{NoWorse}, Now: now}, folder)
+		if strings.Contains(fmt.Sprint(got.Warnings), "night-12, began") != isTold {
+			t.Errorf("at %v: %v", now, got.Warnings)
+		}
+	}
 	if got := read(t, Options{Now: day(400)}, folder); got.Verdict.Known || len(got.Warnings) > 0 {
 		t.Errorf("without a gate: %v, %v", got.Verdict, got.Warnings)
-	}
-}
-
-func TestALongRunIsAsOldAsItsEnd(t *testing.T) {
-	t.Parallel()
-	folder := nights(t, 12, sound)
-	dir, err := record.Open(filepath.Join(folder, "night-12"))
-	must(t, err)
-	trial, err := dir.NewTrial(record.Trial{Variant: "v", Workload: "w", Role: record.RoleMeasure, Status: record.Complete, StartedUnixS: float64(day(12).Unix() + 3600), EndedS: record.Some(13 * 3600.0)})
-	must(t, err)
-	err = trial.Save()
-	must(t, err)
-	for hours, isStale := range map[time.Duration]bool{25: false, 27: true} {
-		got := read(t, Options{Gates: []string{NoWorse}, Now: day(12).Add(hours * time.Hour)}, folder)
-		if strings.Contains(fmt.Sprint(got.Gates), "up to date") != isStale {
-			t.Errorf("%d hours after it began: %v", hours, got.Gates)
-		}
 	}
 }
 
@@ -84,5 +56,5 @@ func TestAnImportMayBeAheadByItsZone(t *testing.T) {
 	t.Parallel()
 	folder := nights(t, 12, func(number int, n *night) { n.run.Measured = day(number).Add(13 * time.Hour) })
 	wantAt(t, day(12), verdict.Pass, "", folder)
-	wantAt(t, day(13), verdict.Inconclusive, "ended", folder)
+	wantAt(t, day(11), verdict.Inconclusive, "in the future", folder)
 }

@@ -20,8 +20,6 @@ import (
 type History struct {
 	Runs    []*Run
 	Skipped []Skipped
-	// Named is the run that the paths single out, if they do.
-	Named *Run
 	// Ahead are those that are dated in the future.
 	Ahead []*Run
 }
@@ -57,7 +55,6 @@ func Read(paths, named []string) (*History, error) {
 	}
 	slices.SortFunc(f.Runs, byTime)
 	f.placeBroken()
-	f.findNamed(paths)
 	return &f.History, nil
 }
 
