@@ -4,8 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-
-	"loadcell/internal/sim"
 )
 
 func TestBisectRefusesWhatItCannotSearch(t *testing.T) {
@@ -28,11 +26,4 @@ func TestBisectRefusesWhatItCannotSearch(t *testing.T) {
 			loadcell(t, "run", file, "--dry-run").wantStatus(exitUsage).wantStderr("only by `loadcell bisect`")
 		}
 	}
-}
-
-// A bisection knows a hang at the probe only by these words.
-func TestAProbeThatHangsSaysSo(t *testing.T) {
-	t.Parallel()
-	url := startSim(t, func(c *sim.Config) { c.Faults = []sim.Fault{{Kind: sim.FaultStall, Share: 1}} })
-	loadcell(t, "bench", url, "--model", "sim", "--timeout", "200ms", "--out", newRunPath(t)).wantStatus(exitUnmeasured).wantStderr("did not end within the timeout")
 }

@@ -22,6 +22,12 @@ const (
 	ErrClient ErrorKind = "client"
 )
 
+// A trial that could not be measured keeps only a message. These words in it tell a hang from a crash.
+const (
+	SaysTimedOut = "did not end within the timeout"
+	SaysNotReady = "was not ready within"
+)
+
 // Values of --group-by-header past the first MostGroups are all OtherGroup.
 const (
 	MostGroups = 512

@@ -26,9 +26,9 @@ func IsHang(failed []string) bool {
 func hangOf(s *summary.Summary, failure string) (fault, detail string) {
 	// A probe leaves no record but its message, after which comes the server's own log.
 	switch message, _, _ := strings.Cut(failure, "\n"); {
-	case strings.Contains(message, "did not end within the timeout"):
+	case strings.Contains(message, record.SaysTimedOut):
 		return Hangs, "it hangs: " + failure
-	case strings.Contains(message, "was not ready within"):
+	case strings.Contains(message, record.SaysNotReady):
 		return NeverReady, failure
 	}
 	sent, timeouts := 0, 0

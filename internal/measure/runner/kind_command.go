@@ -101,7 +101,7 @@ func runToEnd(rec *recording, spec launch.Spec, w record.Workload) (stage record
 		left = tree.LeftRunning
 	case <-rec.ctx.Done():
 	case <-overdue:
-		err = fmt.Errorf("it did not end within the timeout of %v", w.Timeout)
+		err = fmt.Errorf("it %s of %v", record.SaysTimedOut, w.Timeout)
 	}
 	stopSampling()
 	leftN := left()

@@ -60,7 +60,7 @@ func (t *Target) awaitAnswer(waiting context.Context, client *api.Client) error 
 			return err
 		}
 	}
-	return fmt.Errorf("the server was not ready within %v (%w); raise ready_timeout, or check its port", t.Variant.ReadyTimeout, cmp.Or(last, waiting.Err()))
+	return fmt.Errorf("the server "+record.SaysNotReady+" %v (%w); raise ready_timeout, or check its port", t.Variant.ReadyTimeout, cmp.Or(last, waiting.Err()))
 }
 
 func (t *Target) askHealth(ctx context.Context, client *api.Client) error {
@@ -154,7 +154,7 @@ func (s *starting) awaitService(ctx context.Context, url int, readyBy time.Time)
 			return try, cmp.Or(err, ctx.Err())
 		}
 		if time.Now().After(readyBy) {
-			return try, fmt.Errorf("the server was not ready within %v: it is up, and no request has succeeded (%s); raise ready_timeout, or check the model's name and the API",
+			return try, fmt.Errorf("the server "+record.SaysNotReady+" %v: it is up, and no request has succeeded (%s); raise ready_timeout, or check the model's name and the API",
 				s.Variant.ReadyTimeout, r.Error.Value)
 		}
 		if !said && time.Since(began) > quietWait {

@@ -219,7 +219,7 @@ func (s *Stream) Broke(err error) {
 	case s.Reply.Status != 0 && !s.accepted:
 		s.failStatus()
 	case errors.Is(err, context.DeadlineExceeded):
-		s.Fail(record.ErrTimeout, fmt.Sprintf("the reply did not end within the timeout of %v", s.timeout))
+		s.Fail(record.ErrTimeout, fmt.Sprintf("the reply %s of %v", record.SaysTimedOut, s.timeout))
 	case isClientFault(err):
 		s.Fail(record.ErrClient, err.Error())
 	case errors.Is(err, errBadHTTP):
