@@ -102,14 +102,15 @@ func pooled(cells []*history.Cell) *verdict.Cell {
 	return all
 }
 
-// otherWork applies the rules by which a gain needs the same work. A search or a sweep chooses its own work, and has its own rules.
+// otherWork applies the rules by which a gain needs the same work. A search or a sweep chooses its own loads,
+// and with them how far its conversations get, so only its failures and the lengths that no recording fixes are held to them.
 func otherWork(own, base *verdict.Cell) verdict.Doubts {
-	if own.Workload.ChoosesLoad() {
-		return nil
+	applies := func(d verdict.Doubt) bool {
+		return !own.Workload.ChoosesLoad() || d.Code == verdict.MoreFailures || (d.Code == verdict.OtherReplies && !own.Workload.HasSessions())
 	}
 	s := &verdict.Subject{Cell: own, Baseline: base, Comparison: &verdict.Comparison{}}
 	s.Compare()
-	return ofHistory(s.Comparison.Doubts.Where(func(d verdict.Doubt) bool { return d.Effect != verdict.Note }))
+	return ofHistory(s.Comparison.Doubts.Where(func(d verdict.Doubt) bool { return d.Effect != verdict.Note && applies(d) }))
 }
 
 // againstDrafts forbids a gain that speculative decoding may have had from the load. It allows a pass for no loss.

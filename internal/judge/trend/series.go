@@ -104,11 +104,15 @@ func settingsOf(plan record.Plan) *record.Plan {
 
 // usual lists the metrics that are followed unless others are named: medians and rates, whose noise is small.
 func (s *Series) usual() (names []string) {
+	throughput := metric.Output
+	if !s.has(throughput) && s.has(metric.Inputs) {
+		throughput = metric.Inputs
+	}
 	switch w := s.newest().Workload; {
 	case w.Search != nil:
 		return []string{metric.CapacityOf(w)}
-	case w.Sweep != nil && s.has(metric.Output):
-		return []string{metric.Output}
+	case w.Sweep != nil && s.has(throughput):
+		return []string{throughput}
 	case w.Sweep != nil:
 		return []string{metric.Requests}
 	case w.Kind == record.KindScenario:
@@ -119,7 +123,7 @@ func (s *Series) usual() (names []string) {
 	case w.Kind != record.KindRequests:
 		return []string{"wall_s"}
 	case w.Rate == 0: // under a rate, throughput is that rate
-		names = []string{metric.Output}
+		names = []string{throughput}
 	}
 	names = slices.DeleteFunc(append([]string{"ttft_ms.p50", "tpot_ms.p50"}, names...), func(name string) bool { return !s.has(name) })
 	if !s.has("tpot_ms.p50") {

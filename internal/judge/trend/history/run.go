@@ -84,6 +84,7 @@ type trialFields struct {
 	Engine        string           `json:"engine"`
 	EngineVersion string           `json:"engine_version"`
 	SLO           string           `json:"slo"`
+	Sustained     bool             `json:"sustained"`
 	Sent          int              `json:"cohort_n"`
 	Succeeded     int              `json:"success_n"`
 	Passed        int              `json:"pass_n"`
@@ -258,7 +259,8 @@ func (r *Run) newCell(s *saved, from *compare.Cell, named []string) *Cell {
 		if !t.Status.Finished() && !c.Doubts.Has(verdict.Unfinished) && !c.Doubts.Has(verdict.NotMeasured) {
 			c.Doubts = append(c.Doubts, verdict.Raise(verdict.Unfinished, "it was not run to its end").Then("run it again"))
 		}
-		if t.LeftOut == "" && t.Role.IsMeasured() {
+		// A search overloads the server on purpose.
+		if t.LeftOut == "" && t.Role.IsMeasured() && (t.Sustained || !t.Role.IsSearch()) {
 			counted = append(counted, t)
 			c.Requests.Add(verdict.Requests{Count: verdict.Count{Sent: t.Sent, Succeeded: t.Succeeded, Passed: t.Passed}, InputTokens: t.Input.sum(), OutputTokens: t.Output.sum()})
 		}
