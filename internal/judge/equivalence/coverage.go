@@ -96,8 +96,9 @@ func partsOf(pairs []pair, of func(pair) tally) []part {
 
 // requireCoverage withholds a pass if some part of the workload went unseen.
 func (c *Check) requireCoverage(m matched) {
-	compared := map[string]int{}
+	compared, urls := map[string]int{}, map[int]bool{}
 	for _, p := range m.pairs {
+		urls[logprobs.URLOf(p.reference.Prompt, m.scope.URLs)] = true
 		for _, name := range groupsOf(p.reference) {
 			compared[name]++
 		}
@@ -112,6 +113,8 @@ func (c *Check) requireCoverage(m matched) {
 	switch {
 	case covered.ClassesN.Value < covered.ClassesInMix.Value:
 		c.wantMore("only %d of the mix's %d classes were compared", covered.ClassesN.Value, covered.ClassesInMix.Value)
+	case len(urls) < m.scope.URLs:
+		c.wantMore("only %d of the %d URLs were compared", len(urls), m.scope.URLs)
 	case covered.LoadDepth.Value > logprobs.ReplyTokens && covered.WholeN < 2:
 		c.decide(Inconclusive, "no two replies of the load's length could be compared: %s", cmp.Or(m.whyLost, "too few were sent"))
 	case m.lacks == "" && length > logprobs.ReplyTokens && 2*covered.Depth.Value < length:

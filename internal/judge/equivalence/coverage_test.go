@@ -177,3 +177,20 @@ func TestEnginesMayForceALengthInDifferentWays(t *testing.T) {
 		}
 	}
 }
+
+func TestNoURLGoesUnchecked(t *testing.T) {
+	for _, c := range []struct {
+		urls, prompts int
+		want          Verdict
+	}{{48, 96, Equivalent}, {49, 96, Inconclusive}, {49, 192, Equivalent}} {
+		passOf := func(urls int) []logprobs.Pass {
+			pass := server{}.pass(0, c.prompts, 1, rand.New(rand.NewPCG(1, 1)))
+			pass.Scope = &logprobs.Scope{URLs: urls}
+			return []logprobs.Pass{pass}
+		}
+		r := Of("A", "B", passOf(1), passOf(c.urls), limit)
+		if r.Verdict != c.want || r.Open != (c.want == Inconclusive) || r.Open != strings.Contains(r.Note, "only 48 of the 49 URLs") {
+			t.Errorf("%+v: got %s, %q", c, r.Verdict, r.Note)
+		}
+	}
+}

@@ -148,8 +148,7 @@ func (p *Pass) fetch(ctx context.Context, i int, condition logprobs.Condition, a
 		Class: item.Class, DataLine: item.Line, IsLongest: item.IsLongest, IsWhole: item.IsWhole,
 	}
 	call := wire.Call{Conversation: wire.Conversation{Series: p.series, Number: i}, Timeout: p.Timeout}
-	// By twos, so that each server has prompts of both halves.
-	p.Clients[i/2%len(p.Clients)].Logprobs(ctx, call, ask, &reply)
+	p.Clients[logprobs.URLOf(reply.Prompt, len(p.Clients))].Logprobs(ctx, call, ask, &reply)
 	if e := p.Clients[0].Endpoint; e.Reranks() {
 		reply.TakeResults(logprobs.ByOrder)
 	} else if !e.Generates() {

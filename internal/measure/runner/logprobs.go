@@ -50,6 +50,7 @@ func (r *runner) runLogprobs(ctx context.Context, spec trialSpec) error {
 		survey.Scope.Timed = recheck.TimedReplies(&r.plan, r.history.byCell[spec.cell()])
 	}
 	keepScope, closeScope := openLog[logprobs.Scope](rec, logprobs.ScopeFile)
+	survey.Scope.URLs = len(spec.target.Clients)
 	keepScope(survey.Scope)
 	closeScope()
 	rec.start(nil, rec)
