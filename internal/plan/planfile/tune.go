@@ -144,8 +144,6 @@ func (d *planDraft) checkTunable(_, _ *value) error {
 		return errors.New("a sweep has no one figure to tune; give the workload a concurrency, a rate or capacity: true")
 	case p.KeepRunning, p.HasReferences(), p.Import != nil:
 		return errors.New("it cannot go with keep_running, reference or import")
-	case p.StopEarly:
-		return errors.New("it cannot go with stop_early, since a final has all its rounds; lower rounds, or give a budget")
 	}
 	secrets := plan.Secrets(*p, nil)
 	for _, axis := range p.Tune.Axes {

@@ -71,7 +71,6 @@ func TestMistakesInTune(t *testing.T) {
 		"tune: {minimize: cpu_s, baseline: {}, where: batch > 64}":           "where excludes it",
 		"  old: localhost:1\ntune: {minimize: cpu_s}":                        "name it as the baseline",
 		"tune: {minimize: cpu_s}\nworkloads: {a: , b: }":                     "takes one workload",
-		"tune: {minimize: cpu_s}\nstop_early: true":                          "cannot go with stop_early",
 		"tune: {minimize: cpu_s}\nkeep_running: true":                        "cannot go with keep_running",
 		"  t: {url: localhost:1, matrix: {a: [1]}}\ntune: {minimize: cpu_s}": "needs one variant with a matrix",
 	} {
