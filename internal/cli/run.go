@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
@@ -66,7 +65,7 @@ func newFileCommand(name, short string, flags *runFlags, accept func(file string
 			if err != nil {
 				return err
 			}
-			if err := cmp.Or(accept(args[0], &experiment), plan.CheckSecrets(experiment)); err != nil {
+			if err := accept(args[0], &experiment); err != nil {
 				return err
 			}
 			return measure(cmd, experiment, flags)

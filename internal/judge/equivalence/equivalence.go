@@ -155,12 +155,10 @@ func together(fault string, findings ...finding) (worst Verdict, note string, op
 // shownTokens of a reply are quoted on each side of a place.
 const shownTokens = 8
 
+// spell gives as much of that stretch as the reply has.
 func spell(r *logprobs.Reply, from, to int) string {
-	var text strings.Builder
-	for i := max(from, 0); i < min(to, len(r.Places)); i++ {
-		text.WriteString(r.Places[i].Token)
-	}
-	return text.String()
+	to = max(min(to, len(r.Places)), 0)
+	return logprobs.Spell(r.Places[min(max(from, 0), to):to])
 }
 
 // Figure writes a KL with two digits, and no more than six decimals.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 )
 
@@ -53,7 +54,7 @@ func (t *Timeline) KeepOnlyWhole(serving Serving) (why []string) {
 }
 
 func (t *Timeline) labelled(kind string) []*source {
-	return slices.DeleteFunc(slices.Clone(t.sources), func(s *source) bool { return s.kind != kind || s.label == "" })
+	return lists.Where(t.sources, func(s *source) bool { return s.kind == kind && s.label != "" })
 }
 
 func (t *Timeline) countedOnlyAPart(promptTokens float64) bool {
@@ -98,9 +99,9 @@ func coverageOf(engines, exporters []*source) (c coverage) {
 	isRead := map[*source]bool{}
 	var spare []*source
 	for _, exporter := range exporters {
-		own := slices.DeleteFunc(slices.Clone(engines), func(s *source) bool { return s.name() != exporter.name() })
+		own := lists.Where(engines, func(s *source) bool { return s.name() == exporter.name() })
 		if len(own) == 0 {
-			own = slices.DeleteFunc(slices.Clone(engines), func(s *source) bool { return s.machine != exporter.machine })
+			own = lists.Where(engines, func(s *source) bool { return s.machine == exporter.machine })
 		}
 		if len(own) == 0 {
 			spare = append(spare, exporter)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strings"
 
 	"loadcell/internal/record/logprobs"
 )
@@ -15,14 +14,6 @@ const (
 	// After mostTrials that fail, and none that did not, it is not asked again.
 	mostTrials = 4
 )
-
-func spell(places []logprobs.Place) string {
-	var text strings.Builder
-	for _, place := range places {
-		text.WriteString(place.Token)
-	}
-	return text.String()
-}
 
 // resume has the server make the end of each long reply again, given the rest: of its own, and of the baseline's.
 // Rounding parts two texts long before that, so nothing else compares them there.
@@ -48,7 +39,7 @@ func (p *Pass) resume(ctx context.Context) {
 		done := map[string]bool{}
 		for _, r := range replies {
 			given := r.Places[:max(len(r.Places)-logprobs.EndTokens, 0)]
-			if text := spell(given); text != "" && !done[text] {
+			if text := logprobs.Spell(given); text != "" && !done[text] {
 				done[text] = true
 				if reply, ok := p.resumeAt(ctx, i, given); ok {
 					p.Keep(reply)
@@ -61,7 +52,7 @@ func (p *Pass) resume(ctx context.Context) {
 // resumeAt is false unless the server counted the given text as just the tokens that it was made of.
 func (p *Pass) resumeAt(ctx context.Context, i int, given []logprobs.Place) (reply logprobs.Reply, ok bool) {
 	ask := p.ask(p.Items[i])
-	ask.Given, ask.OutputTokens = spell(given), logprobs.EndTokens
+	ask.Given, ask.OutputTokens = logprobs.Spell(given), logprobs.EndTokens
 	reply = p.fetch(ctx, i, logprobs.Resumed, ask)
 	reply.Text, reply.From = ask.Given, len(given)
 	return reply, reply.Error == "" && reply.InputTokens.Value == p.idle[reply.Prompt].InputTokens.Value+len(given)

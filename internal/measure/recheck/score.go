@@ -23,7 +23,7 @@ func (p *Pass) score(ctx context.Context) {
 		// The last token may be the one that ends a reply. Its place is that of the one token that is asked for.
 		i := reference.Prompt - p.First
 		ask := p.ask(p.Items[i])
-		ask.Given, ask.Scores, ask.OutputTokens = spell(reference.Places[:len(reference.Places)-1]), true, 1
+		ask.Given, ask.Scores, ask.OutputTokens = logprobs.Spell(reference.Places[:len(reference.Places)-1]), true, 1
 		reply := p.fetch(ctx, i, logprobs.Scored, ask)
 		if len(reply.Places) <= before {
 			return

@@ -160,3 +160,12 @@ func Read(dir *record.TrialDir) (pass Pass, isOne bool, err error) {
 	}
 	return pass, true, cmp.Or(journal.UnlessDamage(err), journal.UnlessDamage(scopeErr))
 }
+
+// Spell returns the text of some places' tokens.
+func Spell(places []Place) string {
+	var text strings.Builder
+	for _, place := range places {
+		text.WriteString(place.Token)
+	}
+	return text.String()
+}

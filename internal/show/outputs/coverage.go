@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"loadcell/internal/judge/equivalence"
+	"loadcell/internal/kit/lists"
 	"loadcell/internal/record"
 	"loadcell/internal/record/logprobs"
 	"loadcell/internal/show/sheet"
@@ -14,7 +15,7 @@ import (
 // coverageNotes has a line for each workload, of the check that compared the fewest of its prompts.
 func coverageNotes(workloads []record.Workload, rows []row) (notes []string) {
 	for _, w := range workloads {
-		own := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.workload != w.Name || r.PromptsN == 0 })
+		own := lists.Where(rows, func(r row) bool { return r.workload == w.Name && r.PromptsN > 0 })
 		if len(own) == 0 {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"loadcell/internal/kit/lists"
 )
 
 // clockSkew is how far the clock of the machine that measured may be ahead, and widestZone how far a date without a zone.
@@ -18,11 +20,11 @@ func (r *Run) written() time.Time {
 
 // FindAhead fills Ahead.
 func (h *History) FindAhead(now time.Time) {
-	h.Ahead = slices.DeleteFunc(slices.Clone(h.Runs), func(r *Run) bool {
+	h.Ahead = lists.Where(h.Runs, func(r *Run) bool {
 		if r.Run.Measured.IsZero() {
-			return r.Created.Sub(now) <= clockSkew
+			return r.Created.Sub(now) > clockSkew
 		}
-		return r.Created.Sub(now) <= clockSkew+widestZone
+		return r.Created.Sub(now) > clockSkew+widestZone
 	})
 }
 
